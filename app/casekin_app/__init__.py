@@ -1,0 +1,1 @@
+"""How people reach Casekin: the HTTP API, the web page, the PACS doors, the command line."""

@@ -1,0 +1,1 @@
+"""Everything between an uploaded image and a ranked list of cases."""

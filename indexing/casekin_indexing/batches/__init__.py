@@ -1,0 +1,1 @@
+"""What a folder, an archive or a manifest says should be ingested."""

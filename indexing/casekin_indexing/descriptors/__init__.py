@@ -1,0 +1,1 @@
+"""Functions from an outlined slice to a vector or a series, one to a file."""

@@ -1,0 +1,1 @@
+"""From files to outlined slices: readers, geometry, intensity and segmentation."""

@@ -1,0 +1,34 @@
+"""The names that recipes use. Each part is imported when a recipe first names it."""
+
+DESCRIPTORS = {
+    "art": "art:AngularRadialTransform",
+    "autocovariance": "autocovariance:Autocovariance",
+    "circles": "circles:ConcentricCircles",
+    "css": "css:CurvatureScaleSpace",
+    "encoder": "encoder:Encoder",
+    "fisher": "fisher:FisherVector",
+    "gabor": "gabor:Gabor",
+    "glcm": "glcm:Cooccurrence",
+    "hough": "hough:HoughSignature",
+    "multilevel": "multilevel:Multilevel",
+    "region-bow": "region_bow:RegionBagOfWords",
+    "spokes": "spokes:Spokes",
+    "subgraphs": "subgraphs:Subgraphs",
+    "wavelet": "wavelet:Wavelet",
+    "zernike": "zernike:Zernike",
+}
+
+METRICS = {
+    "cfml": "cfml:LinearCfml",
+    "dtw": "dtw:TimeWarping",
+    "euclidean": "euclidean:Euclidean",
+    "kernel-cfml": "kernel_cfml:KernelCfml",
+    "polynomial": "polynomial:Polynomial",
+}
+
+CLASSIFIERS = {
+    "differential": "likeliest:Likeliest",
+    "knn": "knn:NearestNeighbours",
+    "svm": "svm:SupportVectorMachine",
+    "tree": "tree:PrunedTree",
+}

@@ -1,0 +1,1 @@
+"""From descriptors to rankings: metrics, the index, classifiers and scores."""

@@ -1,0 +1,1 @@
+"""What Casekin does: ingest, train, search and evaluate."""

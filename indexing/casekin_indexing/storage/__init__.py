@@ -1,0 +1,1 @@
+"""Where Casekin keeps things: tables, blobs, model files and the job queue."""
