@@ -1,0 +1,1 @@
+"""From a click, strokes, a box or a polygon to a mask."""
