@@ -34,6 +34,11 @@ class Descriptor(ABC):
         """Whether the length differs from region to region."""
         return False
 
+    @property
+    def reads_values(self) -> bool:
+        """Whether it uses `Region.values`, so that editing a case's metadata outdates it."""
+        return False
+
     def prepare(self) -> None:  # noqa: B027
         """Fetch and load whatever `describe` needs, or raise an error that says how to."""
 

@@ -1,0 +1,37 @@
+"""Settings, from environment variables that begin with `CASEKIN_`. All work when unset."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def _cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CASEKIN_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Path("casekin-data")
+    database_url: SecretStr | None = None
+    store_url: str | None = None
+    admin_key: SecretStr | None = None
+
+    threads: int = Field(default_factory=_cores, ge=1)
+    """Tasks that a worker runs at once, and searches that an API process computes at once."""
+    decode_seconds: float = Field(default=120, gt=0)
+    worker_timeout_seconds: float = Field(default=30, ge=2)
+    """A worker that is silent for this long is taken for dead, and its tasks go to the others."""
+    max_requests: int = Field(default=64, ge=1)
+    """Requests that an API process holds at once. It answers further ones with 429."""
+    cors_origins: tuple[str, ...] = ()
+
+    url: str = "http://127.0.0.1:8000"
+    key: SecretStr | None = None
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.data_dir / "admin-key"

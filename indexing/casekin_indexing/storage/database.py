@@ -1,0 +1,96 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from casekin_indexing.errors import CasekinError
+from casekin_indexing.settings import Settings
+from casekin_indexing.storage.outage import Outage
+
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+T = TypeVar("T")
+
+
+def database_url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "casekin.db"))
+    text = settings.database_url.get_secret_value()
+    if text.startswith("sqlite:///"):
+        return sa.make_url(text)
+    if text.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
+        return sa.make_url(text).set(drivername="postgresql+psycopg")
+    raise CasekinError(
+        "invalid_setting", "CASEKIN_DATABASE_URL must begin with postgresql:// or sqlite:///."
+    )
+
+
+class Database:
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = sa.create_engine(
+            url,
+            hide_parameters=True,  # Or an error would put patients' data in the log.
+            pool_size=8,
+            max_overflow=24,
+            pool_pre_ping=not self.is_sqlite,
+            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 5},
+        )
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A connection on which every statement sees the same moment."""
+        with self._connection() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction that commits when the block ends. Keep slow work out of it."""
+        with self._connection() as connection:
+            if self.is_sqlite:
+                # A deferred transaction fails at once when it meets a writer; this one waits.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def forget_deleted(self) -> None:
+        """Empty SQLite's log, which holds earlier copies of the pages that a delete has zeroed."""
+        if self.is_sqlite:
+            with self._connection() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            raise Outage.of("database", error) from error
+
+
+def _configure_sqlite(connection: Any, record: Any) -> None:
+    connection.isolation_level = None  # `reading` and `writing` say how a transaction begins.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert the rows that are not there yet."""
+    if rows:
+        insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+        connection.execute(insert(table).on_conflict_do_nothing(), rows)
+
+
+def in_chunks(values: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
+    """By default, as many values as one `IN` can safely take."""
+    return (values[start : start + size] for start in range(0, len(values), size))
