@@ -1,0 +1,1 @@
+"""The parts of kernel CFML, which `kernel_cfml` puts together."""
