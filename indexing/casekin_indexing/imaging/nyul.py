@@ -6,6 +6,7 @@ on Medical Imaging 19(2), 2000.
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,15 +35,32 @@ def landmarks(pixels: Floats) -> Floats:
     return np.array([low, min(max(median, low + gap), high - gap), high])
 
 
-def standard_median(training: Sequence[Floats]) -> float:
+@dataclass(frozen=True)
+class StandardScale:
+    """A scale on which the foreground runs from about 0 to 1."""
+
+    median: float
     """Where the median lies on average once each image's outer landmarks are at 0 and 1."""
-    low, median, high = np.transpose(training)
-    return float(np.mean((median - low) / (high - low)))
+    window: Floats
+    """The calibrated values that stand at 0 and 1; empty if no training image was calibrated."""
 
+    @classmethod
+    def learn(cls, marks: Sequence[Floats], calibrated: Sequence[bool]) -> "StandardScale":
+        low, median, high = np.transpose(marks)
+        ends = np.array([low, high])[:, np.array(calibrated)]
+        window = np.median(ends, axis=1) if ends.size else np.empty(0)
+        return cls(float(np.mean((median - low) / (high - low))), window)
 
-def standardise(values: Floats, marks: Floats, median: float) -> Floats:
-    """Map `marks` to 0, `median` and 1. The two linear pieces continue past their ends."""
-    low, middle, high = marks.tolist()
-    below, above = median / (middle - low), (1 - median) / (high - middle)
-    offsets = values - middle
-    return offsets * below + np.maximum(offsets, 0) * (above - below) + median
+    def apply(self, values: Floats, marks: Floats, calibrated: bool) -> Floats:
+        """Map an image's `marks` to 0, `median` and 1, by two lines that continue past their ends.
+
+        Calibrated values already agree between images, so one line serves them all.
+        """
+        if calibrated and self.window.size:
+            low, high = self.window.tolist()
+            return np.asarray((values - low) / (high - low), np.float32)
+        low, middle, high = marks.tolist()
+        below, above = self.median / (middle - low), (1 - self.median) / (high - middle)
+        offsets = values - middle
+        standard = offsets * below + np.maximum(offsets, 0) * (above - below) + self.median
+        return np.asarray(standard, np.float32)
