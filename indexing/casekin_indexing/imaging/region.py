@@ -53,7 +53,7 @@ def on_grid(
         _context(span, size, MAX_CONTEXT_SIDE / scale)
         for span, size in zip(bounds, section.mask.shape, strict=True)
     )
-    pixels = _without_padding(section.pixels[rows, columns])
+    pixels = without_padding(section.pixels[rows, columns])
     mask = np.ascontiguousarray(section.mask[rows, columns])
     height, width = (max(1, round(side * scale)) for side in mask.shape)
     if (height, width) != mask.shape:
@@ -73,7 +73,7 @@ def _context(span: slice, size: int, reach: float) -> slice:
     return slice(start, start + length)
 
 
-def _without_padding(pixels: Array) -> Array:
+def without_padding(pixels: Array) -> Array:
     values = pixels.astype(np.float32)
     if pixels.dtype.kind == "f" and not (real := np.isfinite(values)).all():
         values[~real] = values[real].min() if real.any() else 0
