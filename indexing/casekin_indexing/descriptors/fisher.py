@@ -12,10 +12,16 @@ import cv2
 import numpy as np
 from annotated_types import Ge, Le
 
-from casekin_indexing.arrays import Floats, Mask
+from casekin_indexing.arrays import Floats, Integers, Mask
 from casekin_indexing.descriptors.descriptor import Aspect, Descriptor, Vocabulary
-from casekin_indexing.descriptors.mixture import Mixture, powers
-from casekin_indexing.descriptors.patches import cut_patches, lattice, scattered, surroundings
+from casekin_indexing.descriptors.mixture import Mixture
+from casekin_indexing.descriptors.patches import (
+    cut_patches,
+    lattice,
+    scattered,
+    surroundings,
+    widened,
+)
 from casekin_indexing.imaging.region import Region
 from casekin_indexing.pca import principal_components
 
@@ -49,44 +55,39 @@ class FisherVector(Descriptor):
     def fit(self, sample: Sequence[Region]) -> Vocabulary:
         random = np.random.default_rng(0)
         share = -(-_TRAINING_PATCHES // len(sample))
-        patches = np.concatenate(
+        patches = np.hstack(
             [
                 cut_patches(image, *scattered(mask, share, random), self.patch)
                 for image, mask in map(self._augmented, sample)
             ]
         )
-        basis = principal_components(patches, self.dimensions)
-        mixture = Mixture.fit(basis.project(patches), self.components, random)
-        return {"patch_mean": basis.mean, "patch_axes": basis.axes, **vars(mixture)}
+        basis = principal_components(patches.T, self.dimensions)
+        centre = (basis.mean @ basis.axes)[:, None]
+        mixture = Mixture.fit(basis.axes.T @ patches - centre, self.components, random)
+        return {"axes": basis.axes, "centre": centre, **vars(mixture)}
 
     def describe(self, region: Region, vocabulary: Vocabulary) -> Floats:
         mixture = Mixture(vocabulary["weights"], vocabulary["means"], vocabulary["variances"])
         image, mask = self._augmented(region)
         rows, columns = lattice(mask, self.stride, _PATCH_BUDGET)
         half = self.patch // 2
-        order = np.argsort(image[rows + half, columns + half], kind="stable")
+        order = _stable_order(image[rows + half, columns + half])
         patches = cut_patches(image, rows[order], columns[order], self.patch)
-        patches -= vocabulary["patch_mean"]
-        terms = powers(patches @ vocabulary["patch_axes"])
-        bands = zip(
-            np.array_split(mixture.posteriors(terms), self.bands, axis=1),
-            np.array_split(terms, self.bands),
-            strict=True,
-        )
-        sums = np.array([posteriors @ band for posteriors, band in bands])
-        gradients = mixture.gradients(sums).reshape(self.bands, -1).astype(np.float32)
-        sizes = np.abs(gradients)
-        sizes /= np.maximum(sizes.sum(axis=1, keepdims=True), 1e-30)
-        return np.copysign(np.sqrt(sizes), gradients).ravel()
+        points = vocabulary["axes"].T @ patches
+        points -= vocabulary["centre"]
+        return mixture.fisher_vectors(points, self.bands).ravel()
 
     def _augmented(self, region: Region) -> tuple[Floats, Mask]:
-        """The dilated mask's box, and the scaled image with half a patch more on each side."""
-        rows, columns = (
-            slice(max(0, span.start - self.dilation), min(size, span.stop + self.dilation))
-            for span, size in zip(region.bounds, region.mask.shape, strict=True)
-        )
-        outside = (~region.mask[rows, columns]).view(np.uint8)
+        """The scaled image and the dilated mask, in a box. The image has half a patch more."""
+        box = widened(region.bounds, self.dilation, region.mask.shape)
+        outside = (~region.mask[box]).view(np.uint8)
         mask = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_5) <= self.dilation
-        low, high = _CALIBRATED_RANGE if region.calibrated else cv2.minMaxLoc(region.pixels)[:2]
-        image = surroundings(region.pixels, (rows, columns), self.patch // 2)
-        return (image - low) / (high - low or 1.0), mask
+        pixels = region.pixels
+        low, high = _CALIBRATED_RANGE if region.calibrated else (pixels.min(), pixels.max())
+        return (surroundings(pixels, box, self.patch // 2) - low) / (high - low or 1.0), mask
+
+
+def _stable_order(values: Floats) -> Integers:
+    """A stable `argsort` to six decimals, at the speed of NumPy's vectorised plain sort."""
+    keys = np.rint(values * 2**20).astype(np.int64) * _PATCH_BUDGET + np.arange(len(values))
+    return np.sort(keys) % _PATCH_BUDGET

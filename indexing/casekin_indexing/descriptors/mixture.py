@@ -1,7 +1,8 @@
-"""A mixture of Gaussians with diagonal covariances, and the gradients that make a Fisher vector."""
+"""A mixture of Gaussians with diagonal covariances, and the Fisher vectors of sets of points."""
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from casekin_indexing.arrays import Floats
@@ -10,19 +11,14 @@ _ROUNDS = 25
 # No component is narrower than this much of the points' variance, along any axis.
 _VARIANCE_FLOOR = 1e-3
 # Smaller posteriors change nothing, and would become denormal numbers, which are slow.
-_LOWEST_LOG_ODDS = -30.0
-
-
-def powers(points: Floats) -> Floats:
-    """(point, 1 + 2 dimensions): a 1, the coordinates and their squares.
-
-    Log densities are linear in these, and their weighted sums are all that a mixture needs.
-    """
-    return np.column_stack([np.ones(len(points), np.float32), points, points * points])
+_LOWEST_LOG_ODDS = np.float32(-30)
+_POINTS_IN_CACHE = 2048
 
 
 @dataclass(frozen=True)
 class Mixture:
+    """Points are given as (dimension, point)."""
+
     weights: Floats
     means: Floats
     """(component, dimension), as `variances` is."""
@@ -31,44 +27,103 @@ class Mixture:
     @classmethod
     def fit(cls, points: Floats, count: int, random: np.random.Generator) -> "Mixture":
         """Expectation maximisation from random points, which may be fewer than the components."""
-        spread = points.var(axis=0, dtype=np.float64)
+        dimensions, size = points.shape
+        spread = points.var(axis=1, dtype=np.float64)
         spread[spread == 0] = 1
-        means = points[np.resize(random.permutation(len(points)), count)].astype(np.float64)
+        means = points.T[np.resize(random.permutation(size), count)].astype(np.float64)
         mixture = cls(np.full(count, 1 / count), means, np.tile(spread, (count, 1)))
-        terms = powers(points)
         for _ in range(_ROUNDS):
-            mass, first, second = _split(mixture.posteriors(terms) @ terms)
+            sums = mixture._sums(points, -(-size // _POINTS_IN_CACHE)).sum(0, dtype=np.float64)
+            mass, first, second = np.split(sums, [1, 1 + dimensions], axis=1)
             means = first / mass
             variances = np.maximum(second / mass - means**2, _VARIANCE_FLOOR * spread)
             # One added point keeps a deserted component's gradients finite.
-            mixture = cls((mass[:, 0] + 1) / (len(points) + count), means, variances)
+            mixture = cls((mass[:, 0] + 1) / (size + count), means, variances)
         return mixture
 
-    def posteriors(self, terms: Floats) -> Floats:
-        """(component, point), from the points' `powers`."""
+    def fisher_vectors(self, points: Floats, parts: int) -> Floats:
+        """(part, 2 × component × dimension), for the points cut into equal runs.
+
+        Each holds the gradients by the means, then by the deviations, square-rooted with their
+        signs and at unit length, as in Perronnin, Sánchez and Mensink, ECCV 2010. A run with no
+        points gives zeros.
+        """
+        gradients = _gradients(self._sums(points, parts), self.weights, self.means, self.variances)
+        sizes = np.abs(gradients)
+        sizes *= 1 / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-30)
+        vectors: Floats = np.copysign(np.sqrt(sizes), gradients)
+        return vectors
+
+    def _sums(self, points: Floats, parts: int) -> Floats:
+        """(part, component, 1 + 2 dimensions): sums of 1, x and x², weighted by the posteriors.
+
+        Log densities are linear in the same terms, so each step is one matrix product.
+        """
         pull = self.means / self.variances
         level = np.log(self.weights) - (self.means * pull + np.log(self.variances)).sum(axis=1) / 2
-        table = np.column_stack([level, pull, -0.5 / self.variances]).astype(np.float32)
-        odds: Floats = table @ terms.T
-        odds -= odds.max(axis=0)
-        np.exp(np.maximum(odds, _LOWEST_LOG_ODDS, out=odds), out=odds)
-        odds *= 1 / odds.sum(axis=0)
-        return odds
-
-    def gradients(self, sums: Floats) -> Floats:
-        """(set, 2, component, dimension): the gradients by the means and by the deviations.
-
-        `sums` is `posteriors @ powers` for each set of points. The gradients are scaled by the
-        Fisher information, as in Perronnin, Sánchez and Mensink, ECCV 2010.
-        """
-        mass, first, second = _split(sums)
-        offset = first - mass * self.means
-        scatter = second - self.means * (first + offset)
-        weights = self.weights[:, None]
-        by_mean = offset / np.sqrt(self.variances * weights)
-        by_deviation = (scatter / self.variances - mass) / np.sqrt(2 * weights)
-        return np.stack([by_mean, by_deviation], axis=1)
+        table = np.concatenate([level[:, None], pull, -0.5 / self.variances], 1, dtype=np.float32)
+        sums = np.empty((parts, *table.shape), np.float32)
+        size = points.shape[1]
+        for part in range(parts):
+            terms = _powers(points, part * size // parts, (part + 1) * size // parts)
+            odds = table @ terms
+            _subtract_best(odds)
+            np.exp(odds, out=odds)
+            _scale_to_one(odds)
+            np.matmul(odds, terms.T, out=sums[part])
+        return sums
 
 
-def _split(sums: Floats) -> list[Floats]:
-    return np.split(sums.astype(np.float64), [1, 1 + sums.shape[-1] // 2], axis=-1)
+@numba.njit(cache=True, nogil=True)
+def _powers(points: Floats, start: int, stop: int) -> Floats:
+    dimensions = len(points)
+    terms = np.empty((1 + 2 * dimensions, stop - start), np.float32)
+    terms[0] = 1
+    for i in range(dimensions):
+        values = points[i, start:stop]
+        for n in range(len(values)):
+            terms[1 + i, n] = values[n]
+            terms[1 + dimensions + i, n] = values[n] * values[n]
+    return terms
+
+
+@numba.njit(cache=True, nogil=True)
+def _subtract_best(odds: Floats) -> None:
+    best = odds[0].copy()
+    for row in odds:
+        for n in range(len(row)):
+            best[n] = max(best[n], row[n])
+    for row in odds:
+        for n in range(len(row)):
+            row[n] = max(row[n] - best[n], _LOWEST_LOG_ODDS)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _scale_to_one(odds: Floats) -> None:
+    scales = np.zeros(odds.shape[1], np.float32)
+    for row in odds:
+        for n in range(len(row)):
+            scales[n] += row[n]
+    for n in range(len(scales)):
+        scales[n] = np.float32(1) / scales[n]
+    for row in odds:
+        for n in range(len(row)):
+            row[n] *= scales[n]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _gradients(sums: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
+    count, dimensions = means.shape
+    gradients = np.empty((len(sums), 2, count, dimensions), np.float32)
+    for k in range(count):
+        for i in range(dimensions):
+            mean, variance = means[k, i], variances[k, i]
+            by_mean = 1 / np.sqrt(variance * weights[k])
+            by_deviation = 1 / (variance * np.sqrt(2 * weights[k]))
+            for part in range(len(sums)):
+                mass, first = sums[part, k, 0], sums[part, k, 1 + i]
+                offset = first - mass * mean
+                scatter = sums[part, k, 1 + dimensions + i] - mean * (first + offset)
+                gradients[part, 0, k, i] = offset * by_mean
+                gradients[part, 1, k, i] = (scatter - mass * variance) * by_deviation
+    return gradients.reshape(len(sums), -1)

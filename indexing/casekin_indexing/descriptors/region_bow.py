@@ -62,7 +62,7 @@ class RegionBagOfWords(Descriptor):
 
         def words(patches: list[Floats], count: int) -> Floats:
             standard = list(map(scale.apply, patches, marks, calibrated))
-            return learn_words(np.concatenate(standard), count, random)
+            return learn_words(np.hstack(standard), count, random)
 
         return {
             "median": np.array(scale.median),

@@ -4,65 +4,66 @@ import numba
 import numpy as np
 
 from casekin_indexing.arrays import Floats, Integers
+from casekin_indexing.descriptors.best_match import best_rows
 
 # For intensities on a scale of 0 to 1. Without these, noise in flat patches is blown up.
 VARIANCE_FLOOR = 1e-4
 EIGENVALUE_FLOOR = 0.01
 _ROUNDS = 10
-_SCORES_IN_CACHE = 2**17
 
 
 def learn_words(patches: Floats, count: int, random: np.random.Generator) -> Floats:
-    """(patch value + 1, word): a table that scores normalised patches, the nearest word highest.
+    """(word, patch value + 1): a table that scores normalised patches, the nearest word highest.
 
     With whitening `W`, the word `c` nearest to `W (x - mean)` has the largest
     `x · Wc - (mean · Wc + ‖c‖² / 2)`. The table holds those two factors, so patches that are looked
-    up need no whitening. Words beyond the number of patches repeat others and are never chosen.
+    up need no whitening. Words beyond the number of patches repeat others.
     """
-    normalised = _normalised(patches)[:, :-1]
-    mean = normalised.mean(axis=0, dtype=np.float64)
-    centred = normalised - mean.astype(np.float32)
-    variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(centred))
-    whitening = axes / np.sqrt(variances + EIGENVALUE_FLOOR) @ axes.T
-    centres = _k_means(centred @ whitening.astype(np.float32), count, random)
-    weights = whitening @ centres.T
-    return np.vstack([weights, -mean @ weights - (centres**2).sum(axis=1) / 2]).astype(np.float32)
+    centred = _normalised(patches, VARIANCE_FLOOR)[:-1]
+    mean = centred.mean(axis=1)
+    centred -= mean[:, None]
+    variances, axes = np.linalg.eigh((centred @ centred.T).astype(np.float64) / centred.shape[1])
+    whitening = (axes / np.sqrt(variances + EIGENVALUE_FLOOR) @ axes.T).astype(np.float32)
+    centres = _k_means(whitening @ centred, count, random)
+    weights = centres @ whitening
+    return np.column_stack([weights, -weights @ mean - (centres**2).sum(axis=1) / 2])
 
 
 def nearest_words(patches: Floats, table: Floats) -> Integers:
-    return _best_columns(_normalised(patches), table)
+    """The word of each patch, which is a column of `patches`."""
+    return best_rows(table, _normalised(patches, VARIANCE_FLOOR))
 
 
 def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
     """Lloyd's algorithm from random points. A centre that attracts none stays where it is."""
-    centres = points[np.resize(random.permutation(len(points)), count)]
-    extended = np.column_stack([points, np.ones(len(points), np.float32)])
+    centres = points.T[np.resize(random.permutation(points.shape[1]), count)]
+    extended = np.vstack([points, np.ones(points.shape[1], np.float32)])
     for _ in range(_ROUNDS):
-        nearest = _best_columns(extended, np.vstack([centres.T, -(centres**2).sum(axis=1) / 2]))
+        nearest = best_rows(np.column_stack([centres, -(centres**2).sum(axis=1) / 2]), extended)
         sizes = np.bincount(nearest, minlength=count)
-        sums = np.column_stack([np.bincount(nearest, values, count) for values in points.T])
+        sums = np.column_stack([np.bincount(nearest, values, count) for values in points])
         centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
     return centres
 
 
-def _best_columns(rows: Floats, table: Floats) -> Integers:
-    step = _SCORES_IN_CACHE // table.shape[1]
-    return np.concatenate(
-        [(rows[at : at + step] @ table).argmax(axis=1) for at in range(0, len(rows), step)]
-    )
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _normalised(patches: Floats) -> Floats:
+@numba.njit(cache=True, nogil=True)
+def _normalised(patches: Floats, floor: float) -> Floats:
     """Each patch less its mean, over its deviation, and followed by a 1."""
-    count, size = patches.shape
-    result = np.ones((count, size + 1), np.float32)
+    size, count = patches.shape
+    means, scales = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    for i in range(size):
+        for n in range(count):
+            means[n] += patches[i, n]
     for n in range(count):
-        mean = patches[n].sum() / np.float32(size)
-        squares = np.float32(0)
-        for i in range(size):
-            squares += (patches[n, i] - mean) ** 2
-        scale = np.float32(1 / np.sqrt(squares / size + VARIANCE_FLOOR))
-        for i in range(size):
-            result[n, i] = (patches[n, i] - mean) * scale
+        means[n] /= size
+    for i in range(size):
+        for n in range(count):
+            scales[n] += (patches[i, n] - means[n]) ** 2
+    for n in range(count):
+        scales[n] = 1 / np.sqrt(scales[n] / size + floor)
+    result = np.empty((size + 1, count), np.float32)
+    result[size] = 1
+    for i in range(size):
+        for n in range(count):
+            result[i, n] = (patches[i, n] - means[n]) * scales[n]
     return result

@@ -71,7 +71,7 @@ def draw_sample(training: Training, candidates: Integers, *, standardise: bool) 
     widths = [len(rows[0]) for rows in training.read(candidates[:1])]
     width = sum(widths)
     limit = min(MAX_VALUES // width, MAX_ORDER if width > MAX_ORDER else MAX_CASES)
-    picked = candidates[_in_turns(training.labels[candidates], limit)]
+    picked = candidates[in_turns(training.labels[candidates], limit)]
     rows = np.empty((len(picked), width), np.float32)
     for start in range(0, len(picked), _READ_AT_ONCE):
         batch = slice(start, start + _READ_AT_ONCE)
@@ -95,7 +95,7 @@ def _inverse_deviation(variances: Floats) -> Floats:
     return 1 / np.sqrt(np.where(variances > 1e-20, variances, 1), dtype=np.float32)
 
 
-def _in_turns(labels: Integers, limit: int) -> Integers:
+def in_turns(labels: Integers, limit: int) -> Integers:
     """Sorted positions of at most `limit` cases, drawn at random from each label in turn."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
     order = shuffled[np.argsort(labels[shuffled], kind="stable")]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casekin_indexing.arrays import Integers
-from casekin_indexing.retrieval.linear import _in_turns as in_turns
+from casekin_indexing.retrieval.linear import in_turns
 
 
 def varied_sample(labels: Integers, groups: Integers, limit: int) -> Integers:
