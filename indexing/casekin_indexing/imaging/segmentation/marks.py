@@ -25,6 +25,12 @@ class Marks:
     outside: Integers
 
 
+def corners(box: tuple[slice, slice]) -> Integers:
+    """The (x, y) of a box's first and last pixels."""
+    rows, columns = box
+    return np.array([(columns.start, rows.start), (columns.stop - 1, rows.stop - 1)])
+
+
 def read_marks(prompt: Prompt, shape: tuple[int, ...]) -> Marks:
     """Clip the prompt to the image and its box. Where strokes cross, the background wins."""
     _check_coordinates(prompt)
@@ -35,9 +41,8 @@ def read_marks(prompt: Prompt, shape: tuple[int, ...]) -> Marks:
     if lines:
         kept = ~np.isin(inside @ (1, shape[1]), outside @ (1, shape[1]))
         if box is not None:
-            rows, columns = box
-            start, stop = (columns.start, rows.start), (columns.stop, rows.stop)
-            kept &= ((inside >= start) & (inside < stop)).all(axis=1)
+            first, last = corners(box)
+            kept &= ((inside >= first) & (inside <= last)).all(axis=1)
         if not kept.any():
             raise contradiction("The point and strokes lie outside the box or on the background")
         inside = inside[kept]
@@ -80,9 +85,9 @@ def _check_coordinates(prompt: Prompt) -> None:
             )
 
 
-def _box(corners: tuple[float, ...], shape: tuple[int, ...]) -> tuple[slice, slice]:
-    named = "The box " + ",".join(f"{value:g}" for value in corners)
-    x0, y0, x1, y1 = np.ceil(corners).astype(int).tolist()
+def _box(sides: tuple[float, ...], shape: tuple[int, ...]) -> tuple[slice, slice]:
+    named = "The box " + ",".join(f"{value:g}" for value in sides)
+    x0, y0, x1, y1 = np.ceil(sides).astype(int).tolist()
     if x1 <= x0 or y1 <= y0:
         raise CasekinError(
             "empty_prompt",

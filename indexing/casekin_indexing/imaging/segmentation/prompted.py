@@ -1,4 +1,4 @@
-"""The mask that a prompt means."""
+"""The mask that a prompt stands for."""
 
 import numpy as np
 
@@ -8,19 +8,14 @@ from casekin_indexing.imaging.selection import Prompt
 
 
 def outline(pixels: Array, prompt: Prompt) -> Mask:
-    """The region of a (row, column) slice that `prompt` stands for. It is never empty."""
+    """The region of a (row, column) slice that `prompt` marks: never empty, and always the same."""
     marks = read_marks(prompt, pixels.shape)
-    if marks.polygon is not None:
-        return marks.polygon
-    if not len(marks.inside) and prompt.segmenter is None:
-        return confined(np.ones(pixels.shape, bool), marks.box)
-    from skimage.segmentation import flood
+    if not (len(marks.inside) or len(marks.outside)):
+        if marks.polygon is not None:
+            return marks.polygon
+        if prompt.segmenter is None:
+            return confined(np.ones(pixels.shape, bool), marks.box)
+    # Imported late: numba and SciPy's solvers take a second, which a drawn region doesn't need.
+    from casekin_indexing.imaging.segmentation.segmenters import segment
 
-    part = pixels.astype(np.float32)
-    if len(marks.inside):
-        x, y = marks.inside[0]
-    else:
-        assert marks.box is not None
-        y, x = ((span.start + span.stop) // 2 for span in marks.box)
-    part = np.nan_to_num(part)
-    return confined(flood(part, (y, x), tolerance=float(part.std()) / 2), marks.box)
+    return segment(pixels, marks, prompt.segmenter or "default")
