@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from casekin_indexing.imaging.region import Region
+from casekin_indexing.retrieval.metric import UNLABELLED, Training
 
 small_masks = arrays(
     bool, st.tuples(st.integers(1, 9), st.integers(1, 9)), fill=st.nothing()
@@ -55,3 +56,25 @@ def enlarged(mask, factor):
 
 def moved(mask):
     return np.pad(mask, ((7, 2), (13, 30)))
+
+
+def training_of(*features):
+    cases = len(features[0])
+    return Training(
+        read=lambda rows: [[part[i] for i in rows] for part in features],
+        labels=np.full(cases, UNLABELLED),
+        groups=np.arange(cases),
+        aspects=["shape"] * len(features),
+    )
+
+
+AWKWARD = {
+    "one pixel": np.ones((1, 1), bool),
+    "two pixels": np.ones((2, 1), bool),
+    "a line": np.pad(np.ones((1, 320), bool), 2),
+    "a diagonal": np.eye(30, dtype=bool),
+    "pieces": np.hstack([disk(9), np.zeros((18, 40), bool), ~disk(9)]),
+    "a hole": ~disk(12),
+    "the whole image": np.ones((320, 320), bool),
+    "noise": np.random.default_rng(0).random((90, 120)) < 0.5,
+}
