@@ -50,6 +50,12 @@ def spoke_ends(height: int, width: int) -> tuple[Floats, Floats]:
     return right, np.concatenate([rise, np.full(width, height), rise[::-1]])
 
 
+def bearing(right: Floats, up: Floats) -> Floats:
+    """The angle at the hub, which rises from 0 to π in the order of the spokes."""
+    angles: Floats = np.arctan2(up, -right)
+    return angles
+
+
 def spoke_series(box: Mask) -> Floats:
     """The exact length of each spoke inside the region, with each pixel taken as a filled square.
 
@@ -58,13 +64,13 @@ def spoke_series(box: Mask) -> Floats:
     """
     height, width = box.shape
     right, up = spoke_ends(height, width)
-    angles = np.arctan2(up, -right)
+    angles = bearing(right, up)
     padded = np.zeros((height + 2, width + 2), np.int8)
     padded[1:-1, 1:-1] = box[::-1]
 
     def crossed(x: Floats, y: Floats, dx: int, dy: int, values: Floats) -> Floats:
         """For each spoke, the sum of `values` over the edges from (x, y) that it crosses."""
-        ends = [np.arctan2(y, -x), np.arctan2(y + dy, -(x + dx))]
+        ends = [bearing(x, y), bearing(x + dx, y + dy)]
         first, last = np.searchsorted(angles, [np.minimum(*ends), np.maximum(*ends)])
         size = len(angles) + 1
         return np.cumsum(np.bincount(first, values, size) - np.bincount(last, values, size))[:-1]
@@ -78,8 +84,8 @@ def spoke_series(box: Mask) -> Floats:
     return lengths
 
 
-def _edges(steps: Integers, width: int) -> tuple[Floats, Floats, Integers]:
+def _edges(steps: Integers, width: int) -> tuple[Floats, Floats, Floats]:
     """x and y, from the hub, of the start of each edge where the mask steps, and the step."""
     found = np.flatnonzero(steps != 0)
     row, column = np.divmod(found, steps.shape[1])
-    return column - width / 2, row.astype(np.float64), steps.ravel()[found]
+    return column - width / 2, row.astype(float), steps.ravel()[found].astype(float)

@@ -28,6 +28,9 @@ class Zernike(Descriptor):
 
     order: Annotated[int, Ge(0), Le(40)] = 20
 
+    def prepare(self) -> None:
+        _tables(self.order)
+
     def describe(self, region: Region, vocabulary: Vocabulary) -> Floats:
         magnitudes: Floats = np.abs(zernike_moments(region.mask[region.bounds], self.order))
         return magnitudes.astype(np.float32)

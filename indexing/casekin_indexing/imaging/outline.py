@@ -25,7 +25,18 @@ def trace(mask: Mask) -> Floats:
         piece = (labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.uint8)
         contours, _ = cv2.findContours(piece, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     clockwise = np.roll(contours[0][::-1, 0], 1, axis=0)
-    return clockwise + np.array([columns.start, rows.start], np.float64)
+    return np.asarray(clockwise + np.array([columns.start, rows.start]), np.float64)
+
+
+def perimeter(polygon: Floats) -> float:
+    return float(_walk(polygon)[1][-1])
+
+
+def evenly_spaced(polygon: Floats, count: int) -> Floats:
+    """(count, 2): points at equal steps around a closed polygon, from its first corner."""
+    closed, travelled = _walk(polygon)
+    steps = np.arange(count) * (travelled[-1] / count)
+    return np.column_stack([np.interp(steps, travelled, axis) for axis in closed.T])
 
 
 def rings(mask: Mask) -> list[Floats]:
@@ -48,3 +59,9 @@ def rings(mask: Mask) -> list[Floats]:
     largest = sorted(contours, key=cv2.contourArea, reverse=True)[:MAX_RINGS]
     corner = np.array([columns.start, rows.start]) - 0.5
     return [cv2.approxPolyDP(ring, 2 * _TOLERANCE, True)[:, 0] / 2 + corner for ring in largest]
+
+
+def _walk(polygon: Floats) -> tuple[Floats, Floats]:
+    """The corners with the first again at the end, and the distance along the way to each."""
+    closed = np.concatenate([polygon, polygon[:1]])
+    return closed, np.append(0, np.cumsum(np.hypot(*np.diff(closed, axis=0).T)))
