@@ -65,14 +65,13 @@ class RegionBagOfWords(Descriptor):
             return learn_words(np.hstack(standard), count, random)
 
         return {
-            "median": np.array(scale.median),
-            "window": scale.window,
+            **vars(scale),
             "region_words": words(inner, self.region_words),
             "margin_words": words(outer, self.margin_words),
         }
 
     def describe(self, region: Region, vocabulary: Vocabulary) -> Floats:
-        scale = nyul.StandardScale(vocabulary["median"].item(), vocabulary["window"])
+        scale = nyul.StandardScale(vocabulary["median"], vocabulary["window"])
         marks = nyul.landmarks(region.pixels)
 
         def words(image: Floats, corners: tuple[Integers, Integers], table: Floats) -> Integers:

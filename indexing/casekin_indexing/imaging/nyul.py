@@ -39,8 +39,8 @@ def landmarks(pixels: Floats) -> Floats:
 class StandardScale:
     """A scale on which the foreground runs from about 0 to 1."""
 
-    median: float
-    """Where the median lies on average once each image's outer landmarks are at 0 and 1."""
+    median: Floats
+    """One value: where the median lies on average once the outer landmarks are at 0 and 1."""
     window: Floats
     """The calibrated values that stand at 0 and 1; empty if no training image was calibrated."""
 
@@ -49,7 +49,7 @@ class StandardScale:
         low, median, high = np.transpose(marks)
         ends = np.array([low, high])[:, np.array(calibrated)]
         window = np.median(ends, axis=1) if ends.size else np.empty(0)
-        return cls(float(np.mean((median - low) / (high - low))), window)
+        return cls(np.mean((median - low) / (high - low), keepdims=True), window)
 
     def apply(self, values: Floats, marks: Floats, calibrated: bool) -> Floats:
         """Map an image's `marks` to 0, `median` and 1, by two lines that continue past their ends.
@@ -60,7 +60,8 @@ class StandardScale:
             low, high = self.window.tolist()
             return np.asarray((values - low) / (high - low), np.float32)
         low, middle, high = marks.tolist()
-        below, above = self.median / (middle - low), (1 - self.median) / (high - middle)
+        median = self.median.item()
+        below, above = median / (middle - low), (1 - median) / (high - middle)
         offsets = values - middle
-        standard = offsets * below + np.maximum(offsets, 0) * (above - below) + self.median
+        standard = offsets * below + np.maximum(offsets, 0) * (above - below) + median
         return np.asarray(standard, np.float32)

@@ -16,6 +16,7 @@ from scipy.linalg import cho_factor, cho_solve, eigh, lapack, orth, solve_triang
 
 from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.retrieval.euclidean import Euclidean
+from casekin_indexing.retrieval.inner_folds import inner_folds
 from casekin_indexing.retrieval.linear import LinearSpace, draw_sample
 from casekin_indexing.retrieval.metric import UNLABELLED, Metric, Space, Training
 from casekin_indexing.retrieval.scanner import VectorScanner
@@ -123,16 +124,10 @@ def _span(rows: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
 
 def _best_strength(rows: Floats, labels: Integers, groups: Integers) -> float:
     """The λ with the best mAP when each part of the patients is held out in turn."""
-    _, first, member = np.unique(groups, return_index=True, return_inverse=True)
-    # Dealing the patients out in label order spreads each label over the folds.
-    folds = np.argsort(np.argsort(labels[first], kind="stable"))[member] % _INNER_FOLDS
     totals = np.zeros(len(_STRENGTHS))
-    for fold in np.unique(folds):
-        held = folds == fold
-        queries = np.flatnonzero(held & np.isin(labels, labels[~held]))
-        if len(queries) and len(np.unique(labels[~held])) > 1:
-            queries = _thinned(queries, _MAX_QUERIES)
-            totals += _trial(rows[~held], labels[~held], rows[queries], labels[queries])
+    for learnt, held in inner_folds(labels, groups, _INNER_FOLDS):
+        queries = _thinned(held, _MAX_QUERIES)
+        totals += _trial(rows[learnt], labels[learnt], rows[queries], labels[queries])
     if not totals.any():
         return _UNTESTED_STRENGTH
     # Among equals, as when the labels are easy to tell apart, the middle one is the safest.

@@ -43,7 +43,9 @@ class LinearSpace(Space):
             return None
         kept = range(len(self.mean)) if self.kept is None else self.kept
         return [
-            feature_names[i] + ("" if self.scale[i] == 1 and not self.mean[i] else " (scaled)")
+            feature_names[i]
+            if self.scale[i] == 1 and not self.mean[i]
+            else f"{feature_names[i]} (less {self.mean[i]:.4g}, over {1 / self.scale[i]:.4g})"
             for i in kept
         ]
 
@@ -80,10 +82,10 @@ def draw_sample(training: Training, candidates: Integers, *, standardise: bool) 
     rows -= mean
     variances = np.einsum("ij,ij->j", rows, rows) / len(rows)
     if standardise:
-        scale = _inverse_deviation(variances)
+        scale = inverse_deviation(variances)
     elif len(widths) > 1:
         totals = np.add.reduceat(variances, np.cumsum([0, *widths[:-1]]))
-        scale = np.repeat(_inverse_deviation(totals), widths)
+        scale = np.repeat(inverse_deviation(totals), widths)
     else:
         scale = np.ones(width, np.float32)
     rows *= scale
@@ -91,7 +93,8 @@ def draw_sample(training: Training, candidates: Integers, *, standardise: bool) 
     return Sample(rows=rows, labels=labels, groups=groups, mean=mean, scale=scale)
 
 
-def _inverse_deviation(variances: Floats) -> Floats:
+def inverse_deviation(variances: Floats) -> Floats:
+    """The factors that make these variances 1. What does not vary is left as it is."""
     return 1 / np.sqrt(np.where(variances > 1e-20, variances, 1), dtype=np.float32)
 
 
