@@ -28,14 +28,17 @@ class Spokes(Descriptor):
     def describe(self, region: Region, vocabulary: Vocabulary) -> Floats:
         series = spoke_series(region.mask[region.bounds]) * region.shrink
         if self.length is not None:
-            places = np.linspace(0, len(series) - 1, self.length)
-            series = np.interp(places, np.arange(len(series)), series)
+            series = resampled(series, self.length)
         return series.astype(np.float32)
 
     def feature_names(self, vocabulary: Vocabulary) -> Sequence[str] | None:
         if self.length is None:
             return None
         return [f"spoke {number + 1} of {self.length}" for number in range(self.length)]
+
+
+def resampled(series: Floats, length: int) -> Floats:
+    return np.interp(np.linspace(0, len(series) - 1, length), np.arange(len(series)), series)
 
 
 def spoke_ends(height: int, width: int) -> tuple[Floats, Floats]:
