@@ -1,0 +1,77 @@
+"""Casekin and a peer on the same inputs: checked against each other, then timed in turn."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from threadpoolctl import threadpool_limits
+
+from casekin_indexing.arrays import Floats
+
+Input = TypeVar("Input")
+ROUNDS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """Times are CPU milliseconds for one input, in the fastest round."""
+
+    what: str
+    peer: str
+    ours_ms: float
+    peer_ms: float
+    difference: float
+    """The largest distance between the two outputs for one input, over the length of ours."""
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_ms / self.ours_ms
+
+
+def race(
+    what: str,
+    peer: str,
+    inputs: Sequence[Input],
+    ours: Callable[[Input], Floats],
+    theirs: Callable[[Input], Floats],
+    *,
+    tolerance: float,
+) -> Row:
+    """Both run on one thread. The check of their outputs also warms them up."""
+    cv2.setNumThreads(0)
+    with threadpool_limits(1):
+        difference = float(np.max([_difference(ours(each), theirs(each)) for each in inputs]))
+        if not difference <= tolerance:
+            raise ValueError(
+                f"{what}: Casekin and {peer} differ by {difference:.2g}, more than {tolerance:g}. "
+                "They are not doing the same work, so their times cannot be compared."
+            )
+        rounds = [[_milliseconds(run, inputs) for run in (ours, theirs)] for _ in range(ROUNDS)]
+    ours_ms, peer_ms = np.min(rounds, axis=0).tolist()
+    return Row(what=what, peer=peer, ours_ms=ours_ms, peer_ms=peer_ms, difference=difference)
+
+
+def show(rows: Sequence[Row]) -> None:
+    table = Table("What", "Peer")
+    for heading in "Casekin, ms", "Peer, ms", "Ratio", "Outputs differ by":
+        table.add_column(heading, justify="right")
+    for row in rows:
+        times = f"{row.ours_ms:.2f}", f"{row.peer_ms:.2f}", f"{row.ratio:.1f}x"
+        table.add_row(row.what, row.peer, *times, f"{row.difference:.1e}")
+    Console().print(table)
+
+
+def _difference(ours: Floats, theirs: Floats) -> float:
+    return float(np.linalg.norm(ours - theirs) / (np.linalg.norm(ours) or 1))
+
+
+def _milliseconds(run: Callable[[Input], Floats], inputs: Sequence[Input]) -> float:
+    start = time.process_time()
+    for each in inputs:
+        run(each)
+    return (time.process_time() - start) * 1000 / len(inputs)
