@@ -23,6 +23,7 @@ METRICS = {
     "dtw": "dtw:TimeWarping",
     "euclidean": "euclidean:Euclidean",
     "kernel-cfml": "kernel_cfml:KernelCfml",
+    "peak-matching": "peak_matching:PeakMatching",
     "polynomial": "polynomial:Polynomial",
 }
 

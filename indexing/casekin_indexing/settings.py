@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
+from platformdirs import user_data_path
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -15,7 +17,7 @@ def _cores() -> int:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CASEKIN_", env_ignore_empty=True, frozen=True)
 
-    data_dir: Path = Path("casekin-data")
+    data_dir: Path = Field(default_factory=lambda: user_data_path("casekin"))
     database_url: SecretStr | None = None
     store_url: str | None = None
     admin_key: SecretStr | None = None
@@ -28,10 +30,16 @@ class Settings(BaseSettings):
     max_requests: int = Field(default=64, ge=1)
     """Requests that an API process holds at once. It answers further ones with 429."""
     cors_origins: tuple[str, ...] = ()
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    url: str = "http://127.0.0.1:8000"
+    url: str | None = None
     key: SecretStr | None = None
 
     @property
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin-key"
+
+    @property
+    def address_file(self) -> Path:
+        """Where the server says which port it is on, for the command line beside it."""
+        return self.data_dir / "address"

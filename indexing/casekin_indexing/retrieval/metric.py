@@ -96,6 +96,8 @@ class Metric(ABC):
 
     space: ClassVar[type[Space]]
     takes_series: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = False
+    """Whether its readings have probabilities, given enough labelled patients."""
 
     @abstractmethod
     def fit(self, training: Training) -> Space: ...

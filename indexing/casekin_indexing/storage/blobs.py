@@ -76,7 +76,9 @@ class Blobs:
     def sizes(self, prefix: str) -> dict[str, int]:
         """The blobs under a prefix."""
         with _reaching_store():
-            return {blob["path"]: blob["size"] for page in self._store.list(prefix) for blob in page}
+            return {
+                blob["path"]: blob["size"] for page in self._store.list(prefix) for blob in page
+            }
 
     def delete(self, keys: Sequence[str]) -> None:
         with _reaching_store():

@@ -28,6 +28,10 @@ def read_collection(connection: sa.Connection, collection_id: int, *, lock: bool
     return row
 
 
+def lock_collection(connection: sa.Connection, name: str) -> Row:
+    return read_collection(connection, find_collection(connection, name).id, lock=True)
+
+
 def update_collection(connection: sa.Connection, collection_id: int, **values: object) -> Row:
     query = sa.update(collections).where(collections.c.id == collection_id).values(values)
     return connection.execute(query.returning(collections)).one()

@@ -76,6 +76,9 @@ class Database:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
             raise Outage.of("database", error) from error
+        except (sa.exc.DataError, UnicodeEncodeError) as error:
+            message = "A value holds characters or a number that the database cannot take."
+            raise CasekinError("invalid_value", message) from error
 
 
 def _configure_sqlite(connection: Any, record: Any) -> None:

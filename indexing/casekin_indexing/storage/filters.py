@@ -19,7 +19,9 @@ _MAX_FIELDS = 32
 _MAX_CHOICES = 500
 
 
-def fact_rows(collection_id: int, case_id: int, metadata: Mapping[str, Value]) -> list[dict[str, Any]]:
+def fact_rows(
+    collection_id: int, case_id: int, metadata: Mapping[str, Value]
+) -> list[dict[str, Any]]:
     owner = {"collection_id": collection_id, "case_id": case_id}
     return [
         {**owner, "name": name, "text": as_text(value), "number": _number(value)}

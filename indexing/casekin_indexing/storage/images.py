@@ -20,7 +20,9 @@ def store_images(
     """Store slices by digest and return their ids, which `images_exist` must then confirm."""
     with database.writing() as connection:
         read_collection(connection, collection_id, lock=True)
-        insert_new(connection, images, [{"collection_id": collection_id, "digest": d} for d in pixels])
+        insert_new(
+            connection, images, [{"collection_id": collection_id, "digest": d} for d in pixels]
+        )
         ids: dict[str, int] = {}
         for digests in in_chunks(list(pixels)):
             query = sa.select(images.c.digest, images.c.id).where(
@@ -48,7 +50,9 @@ def drop_unused_images(
         images.c.collection_id == collection_id,
         ~sa.exists().where(outlines.c.image_id == images.c.id),
     )
-    queries = [unused] if among is None else [unused.where(images.c.id.in_(c)) for c in in_chunks(among)]
+    queries = (
+        [unused] if among is None else [unused.where(images.c.id.in_(c)) for c in in_chunks(among)]
+    )
     for query in queries:
         with database.writing() as connection:
             read_collection(connection, collection_id, lock=True)

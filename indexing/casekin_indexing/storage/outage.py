@@ -13,4 +13,4 @@ class Outage(CasekinError):
             message = f"The disk of the {place} is full. Free some space, then try again."
             return cls("disk_full", message, Fault.UNAVAILABLE)
         message = f"The {place} cannot be reached or written to. Check it, then try again."
-        return cls(f"{place}_unavailable", message, Fault.UNAVAILABLE)
+        return cls(f"{place.replace(' ', '_')}_unavailable", message, Fault.UNAVAILABLE)

@@ -267,6 +267,11 @@ uploads = Table(
     required("touched_at", Moment, default=now),
 )
 
+# Deleted collections whose blobs may still be in the store.
+remains = Table(
+    "remains", schema, Column("collection_id", Serial, primary_key=True, autoincrement=False)
+)
+
 keys = Table(
     "keys",
     schema,

@@ -1,0 +1,1 @@
+"""The documents of the HTTP API, which the server and the client share."""

@@ -1,0 +1,104 @@
+"""Run the API, and by default a worker beside it, until the process is told to stop."""
+
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import uvicorn
+
+from casekin_app.api import create_app
+from casekin_app.demo import offer_demo
+from casekin_app.logs import configure_logs
+from casekin_indexing.errors import CasekinError
+from casekin_indexing.services.backend import open_backend
+from casekin_indexing.services.keys import admin_key
+from casekin_indexing.settings import Settings
+from casekin_indexing.worker import working
+
+
+def serve(
+    settings: Settings,
+    host: str,
+    port: int,
+    *,
+    with_worker: bool,
+    demo: bool,
+    tls: tuple[Path, Path] | None,
+) -> None:
+    _prepare(settings)
+    listener = _listen(host, port)
+    key_is_new = settings.admin_key is None and not settings.admin_key_file.exists()
+    with open_backend(settings, "tool"):  # A bad setting fails here, with its own message.
+        key = admin_key(settings)
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"{'https' if tls else 'http'}://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+    app = create_app(settings)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=20,
+        ssl_certfile=tls and tls[0],
+        ssl_keyfile=tls and tls[1],
+    )
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if not self.started:
+                return
+            settings.address_file.write_text(url)
+            # The link holds the key, so after the first start it goes only to a person's screen.
+            show_key = settings.admin_key is None and (key_is_new or demo or sys.stdout.isatty())
+            print(f"Casekin is at {url}/" + (f"#key={key}" if show_key else ""), flush=True)
+            if demo:
+                backend = app.state.resources.backend
+                threading.Thread(target=offer_demo, args=(backend, url), daemon=True).start()
+
+    with ExitStack() as stack:
+        if with_worker:
+            stack.enter_context(working(settings))
+        # uvicorn raises the signal again once it has stopped, and the worker must outlive that.
+        _on_stop_signal()
+        Server(config).run([listener])
+
+
+def work(settings: Settings) -> None:
+    _prepare(settings)
+    stopped = _on_stop_signal()
+    with working(settings):
+        print("The worker is ready.", flush=True)
+        stopped.wait()
+
+
+def _prepare(settings: Settings) -> None:
+    configure_logs(settings.log_level)
+    # A search gives up the interpreter at every numerical call. By default it could wait 5 ms
+    # each time to get it back from a busy worker thread.
+    sys.setswitchinterval(0.0005)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        message = (
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --host or --port."
+        )
+        raise CasekinError("cannot_listen", message) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+    return listener
+
+
+def _on_stop_signal() -> threading.Event:
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    return stopped
