@@ -62,13 +62,15 @@ class Contours:
         return np.asarray(8 * self._mean(flux) - 9 * np.log(1.3 - squareness))
 
     def dissent(self, inside: Floats, outside: Floats) -> Floats:
-        """A penalty for missing or only just holding `inside` marks, and for holding `outside` ones."""
+        """A penalty for missing `inside` marks and for holding `outside` ones."""
+        if len(inside) == 1 and not len(outside):
+            # A lone click is aimed well inside, whereas a correction runs near the edge.
+            return np.asarray(12 * np.maximum(0.3 - self._depths(inside)[:, 0], 0))
         penalty = np.zeros(len(self.points))
-        for marks, sign in ((inside, 1), (outside, -1)):
+        for marks, sign in ((inside, -1), (outside, 1)):
             if len(marks):
-                some = marks[:: math.ceil(len(marks) / _MARKS_WEIGHED)]
-                shortfall = np.maximum(0.3 - sign * self._depths(some), 0)
-                penalty += 12 * shortfall.sum(axis=1) / np.sqrt(len(some))
+                depths = self._depths(marks[:: math.ceil(len(marks) / _MARKS_WEIGHED)])
+                penalty += 4 * (sign * depths).clip(0, 1).mean(axis=1)
         return penalty
 
     def _depths(self, marks: Floats) -> Floats:

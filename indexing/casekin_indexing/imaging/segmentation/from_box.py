@@ -23,7 +23,6 @@ _HALF_SIDE = 28  # The box is resampled to a square with this half-side.
 _CONTEXT = 1.4
 _USUAL_FILL = 0.88  # People draw boxes a little loose.
 _BINS = 24
-_LEVEL = 2.0
 
 
 def from_box(pixels: Array, corners: Integers, inside: Integers, outside: Integers) -> Mask:
@@ -56,7 +55,6 @@ def from_box(pixels: Array, corners: Integers, inside: Integers, outside: Intege
     misfit = (np.maximum(0.78 - sides, 0) + np.maximum(sides - 1.06, 0)).sum(axis=1)
     scores = contours.evidence(edges) - 15 * misfit
     scores -= contours.dissent(window.from_image(inside), window.from_image(outside))
-    scores[len(stars) :] -= _LEVEL
     best, weights = contenders(scores)
     votes = consensus(contours.points[best], weights, window.values.shape)
     return window.paste(0.8 * cv2.GaussianBlur(votes, (0, 0), 1.5) + 0.2 * prior + 0.05)

@@ -53,6 +53,11 @@ def read_marks(prompt: Prompt, shape: tuple[int, ...]) -> Marks:
     return Marks(box, polygon, inside, outside)
 
 
+def drawn(marks: Marks, shape: tuple[int, ...]) -> Mask:
+    """The polygon, or else the box."""
+    return confined(np.ones(shape, bool), marks.box) if marks.polygon is None else marks.polygon
+
+
 def confined(mask: Mask, box: tuple[slice, slice] | None) -> Mask:
     """The part of `mask` that lies in `box`."""
     if box is None:

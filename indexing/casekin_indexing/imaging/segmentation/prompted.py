@@ -1,20 +1,16 @@
 """The mask that a prompt stands for."""
 
-import numpy as np
-
 from casekin_indexing.arrays import Array, Mask
-from casekin_indexing.imaging.segmentation.marks import confined, read_marks
+from casekin_indexing.imaging.segmentation.marks import drawn, read_marks
 from casekin_indexing.imaging.selection import Prompt
 
 
 def outline(pixels: Array, prompt: Prompt) -> Mask:
     """The region of a (row, column) slice that `prompt` marks: never empty, and always the same."""
     marks = read_marks(prompt, pixels.shape)
-    if not (len(marks.inside) or len(marks.outside)):
-        if marks.polygon is not None:
-            return marks.polygon
-        if prompt.segmenter is None:
-            return confined(np.ones(pixels.shape, bool), marks.box)
+    finished = marks.polygon is not None or prompt.segmenter is None
+    if finished and not (len(marks.inside) or len(marks.outside)):
+        return drawn(marks, pixels.shape)
     # Imported late: numba and SciPy's solvers take a second, which a drawn region doesn't need.
     from casekin_indexing.imaging.segmentation.segmenters import segment
 

@@ -34,7 +34,7 @@ class Seeds:
         drawn = thickened(window.under(marks.outside))
         if marks.box is None or len(marks.inside):
             core = window.under(marks.inside)
-            inside = core | (thickened(core) & ~drawn)
+            inside = core | (thickened(core, by=2 if core.sum() == 1 else 1) & ~drawn)
         else:
             x, y = window.from_image(corners(marks.box).mean(axis=0))
             rows, columns = np.indices(shape)

@@ -7,7 +7,13 @@ from casekin_indexing.imaging.segmentation.correction import corrected, pieces_a
 from casekin_indexing.imaging.segmentation.from_box import from_box
 from casekin_indexing.imaging.segmentation.from_marks import from_marks
 from casekin_indexing.imaging.segmentation.fuzzy_connectedness import fuzzy_connectedness
-from casekin_indexing.imaging.segmentation.marks import Marks, confined, contradiction, corners
+from casekin_indexing.imaging.segmentation.marks import (
+    Marks,
+    confined,
+    contradiction,
+    corners,
+    drawn,
+)
 from casekin_indexing.imaging.segmentation.normalised_cuts import normalised_cuts
 from casekin_indexing.imaging.selection import Segmenter
 
@@ -31,11 +37,19 @@ def segment(pixels: Array, marks: Marks, segmenter: Segmenter) -> Mask:
     A polygon is a mask already, so it is only corrected.
     """
     first = _SEGMENTERS[segmenter](pixels, marks) if marks.polygon is None else marks.polygon
-    mask = confined(corrected(pixels, first, marks), marks.box).copy()
-    mask[marks.inside[:, 1], marks.inside[:, 0]] = True
-    mask[marks.outside[:, 1], marks.outside[:, 0]] = False
+    mask = _obeying(confined(corrected(pixels, first, marks), marks.box), marks)
     if marks.polygon is None and len(marks.inside):
         return pieces_at(mask, marks.inside)  # So a stroke across a leak's neck removes all of it.
     if not mask.any():
-        raise contradiction("The background strokes cover all that was outlined")
+        # Too small or too hemmed in to segment, so the region is what was drawn.
+        mask = _obeying(drawn(marks, pixels.shape), marks)
+    if not mask.any():
+        raise contradiction("The background strokes cover all that was drawn")
+    return mask
+
+
+def _obeying(mask: Mask, marks: Marks) -> Mask:
+    mask = mask.copy()
+    mask[marks.inside[:, 1], marks.inside[:, 0]] = True
+    mask[marks.outside[:, 1], marks.outside[:, 0]] = False
     return mask
