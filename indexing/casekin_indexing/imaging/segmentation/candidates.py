@@ -57,7 +57,7 @@ def level_contours(edges: Edges, min_area: float, around: Floats | None = None) 
                 found.append((line[np.arange(VERTICES) * len(line) // VERTICES, 0], area))
     if not found:
         return np.empty((0, VERTICES, 2))
-    # OpenCV walks on the bright pixels, with the dark ones on the same hand, and the edge is between.
+    # OpenCV walks on the bright pixels, the dark ones always to one side. The edge is between.
     points = np.array([line for line, _ in found], np.float64)
     points -= 0.5 * Contours(points).normals
     backwards = np.array([area < 0 for _, area in found])
@@ -81,7 +81,7 @@ def _search(
 ) -> Integers:
     """Dynamic programming over (angle, radius): the index of the radius at each angle.
 
-    It goes round one and a half times and keeps the middle turn, whose ends then nearly always meet.
+    It goes round one and a half times and keeps the middle turn, whose ends nearly always meet.
     """
     count, angles, steps = gains.shape
     height, width = field.shape[:2]

@@ -11,14 +11,19 @@ import numpy as np
 from casekin_indexing.arrays import Array, Floats, Integers
 
 VERTICES = 64
+BENEFIT_OF_DOUBT = 0.05
+"""Added to votes: people outline a lesion a little beyond its steepest edge."""
+
 _MARKS_WEIGHED = 9
 _FINE = 4
+_CONTENDERS = 16
+_TEMPERATURE = 1.5
 _TINY = 1e-6
 
 
 @dataclass(frozen=True)
 class Edges:
-    """A smoothed picture and its (x, y) gradient, saturated so that bone can't drown a faint rim."""
+    """A smoothed picture and its (x, y) gradient, capped so that bone can't drown a faint rim."""
 
     values: Floats
     field: Floats
@@ -74,7 +79,7 @@ class Contours:
         return penalty
 
     def _depths(self, marks: Floats) -> Floats:
-        """How far each mark lies inside each contour, in units of a disk's radius or a ribbon's width."""
+        """How far each mark lies inside each contour, in a disk's radii or a ribbon's widths."""
         places = marks.tolist()
         distances = [
             [cv2.pointPolygonTest(contour, place, measureDist=True) for place in places]
@@ -100,8 +105,8 @@ def consensus(points: Floats, weights: Floats, shape: tuple[int, ...]) -> Floats
 
 def contenders(scores: Floats) -> tuple[Integers, Floats]:
     """The best candidates and their weights."""
-    best = np.argsort(-scores, kind="stable")[:16]
-    weights = np.exp((scores[best] - scores.max()) / 1.5)
+    best = np.argsort(-scores, kind="stable")[:_CONTENDERS]
+    weights = np.exp((scores[best] - scores.max()) / _TEMPERATURE)
     return best[weights > 0.02], weights[weights > 0.02]
 
 

@@ -46,7 +46,7 @@ def pieces_at(mask: Mask, points: Integers) -> Mask:
 
 
 def _in_doubt(mask: Mask, wrong: Mask) -> Mask:
-    """The further a mark lies on the wrong side of the outline, the larger the mistake around it."""
+    """The further a mark is on the wrong side of the outline, the larger the mistake."""
     depth = sum(
         cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (mask, ~mask)
     )

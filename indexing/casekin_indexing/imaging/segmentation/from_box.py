@@ -11,6 +11,7 @@ from casekin_indexing.imaging.segmentation.candidates import (
     starts,
 )
 from casekin_indexing.imaging.segmentation.contours import (
+    BENEFIT_OF_DOUBT,
     Contours,
     Edges,
     consensus,
@@ -40,6 +41,7 @@ def from_box(pixels: Array, corners: Integers, inside: Integers, outside: Intege
     prior = 1 / (1 + np.exp((reach - _USUAL_FILL) / 0.08))
     likeness = _likeness(edges.values, prior, (1 - prior) * (reach < _CONTEXT))
 
+    # A contour gains by enclosing values like the region's, and pays for leaving the usual ellipse.
     centres, polarities = starts(centre, _HALF_SIDE / 4)
     radii = np.geomspace(0.3 * _HALF_SIDE, 1.4 * _HALF_SIDE, 36)
     places = rays(centres, radii)
@@ -52,12 +54,13 @@ def from_box(pixels: Array, corners: Integers, inside: Integers, outside: Intege
     contours = Contours(np.concatenate([stars, level_contours(edges, _HALF_SIDE**2 / 4)]))
     extremes = in_box_units(contours.points)
     sides = np.hstack([extremes.max(axis=1), -extremes.min(axis=1)])
+    # The region comes close to every side of its box, and passes none by much.
     misfit = (np.maximum(0.78 - sides, 0) + np.maximum(sides - 1.06, 0)).sum(axis=1)
     scores = contours.evidence(edges) - 15 * misfit
     scores -= contours.dissent(window.from_image(inside), window.from_image(outside))
     best, weights = contenders(scores)
     votes = consensus(contours.points[best], weights, window.values.shape)
-    return window.paste(0.8 * cv2.GaussianBlur(votes, (0, 0), 1.5) + 0.2 * prior + 0.05)
+    return window.paste(0.8 * cv2.GaussianBlur(votes, (0, 0), 1.5) + 0.2 * prior + BENEFIT_OF_DOUBT)
 
 
 def _likeness(values: Floats, region: Floats, surround: Floats) -> Floats:

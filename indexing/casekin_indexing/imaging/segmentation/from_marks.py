@@ -8,7 +8,13 @@ import numpy as np
 
 from casekin_indexing.arrays import Array, Floats, Integers, Mask
 from casekin_indexing.imaging.segmentation.candidates import level_contours, star_contours, starts
-from casekin_indexing.imaging.segmentation.contours import Contours, Edges, consensus, contenders
+from casekin_indexing.imaging.segmentation.contours import (
+    BENEFIT_OF_DOUBT,
+    Contours,
+    Edges,
+    consensus,
+    contenders,
+)
 from casekin_indexing.imaging.segmentation.window import Window
 
 # Radii as shares of the image's side, which follows the anatomy whatever the size of a pixel.
@@ -27,7 +33,7 @@ class _Proposal:
 
 
 def from_marks(pixels: Array, inside: Integers, outside: Integers) -> Mask:
-    """One region around all of `inside`, or one around each stroke if that fits the picture better."""
+    """One region around all of `inside`, or one around each stroke if those fit better."""
     whole = _propose(pixels, inside, outside)
     groups = _connected_groups(inside)
     if not 1 < len(groups) <= _MAX_PIECES:
@@ -58,7 +64,7 @@ def _propose(pixels: Array, inside: Integers, outside: Integers) -> _Proposal:
     best, weights = contenders(scores)
     window = Window.over(pixels, points[best].reshape(-1, 2), margin=2, side=96)
     votes = consensus(window.from_image(points[best]), weights, window.values.shape)
-    return _Proposal(window.paste(votes + 0.05), float(scores.max()))
+    return _Proposal(window.paste(votes + BENEFIT_OF_DOUBT), float(scores.max()))
 
 
 def _candidates(

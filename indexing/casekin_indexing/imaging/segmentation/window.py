@@ -23,7 +23,7 @@ class Window:
     def around(
         cls, pixels: Array, centre: Floats, reach: Floats | float, side: Floats | float
     ) -> Self:
-        """What lies within `reach` of `centre`, both (x, y): `side` pixels each way if all there."""
+        """What lies within `reach` of `centre`, both (x, y), scaled so that it spans `side`."""
         size = np.array(pixels.shape[::-1])
         start = np.floor(centre - reach).clip(0, size - 1).astype(int)
         stop = (np.ceil(centre + reach) + 1).clip(1, size).astype(int)
