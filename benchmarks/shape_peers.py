@@ -25,8 +25,8 @@ def zernike(regions: Sequence[Region]) -> Row:
     def peer(region: Region) -> Floats:
         box = region.mask[region.bounds]
         radius, centre = max(box.shape) / np.sqrt(2), (np.array(box.shape) - 1) / 2
-        moments: Floats = zernike_moments(box, radius, descriptor.order, cm=centre)
-        return moments * (np.count_nonzero(box) / radius**2)  # It divides by the region's area.
+        area = np.count_nonzero(box) / radius**2  # It divides by this.
+        return np.asarray(zernike_moments(box, radius, descriptor.order, cm=centre) * area)
 
     return race(
         "Zernike, order 20",
@@ -73,7 +73,7 @@ def time_warping(queries: Sequence[Floats], cases: Sequence[Floats]) -> list[Row
 
     def free_scan(query: Floats) -> Floats:
         costs = scan([query.astype(np.float64), *uneven_cases], None)
-        return np.sort(costs / (len(query) + lengths))[:K]
+        return np.asarray(np.sort(costs / (len(query) + lengths))[:K])
 
     top = f"DTW top {K} of {len(cases):,}"
     banded = f"{top}, {LENGTH} spokes each, band {band}"

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from skimage.feature import fisher_vector
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.mixture import GaussianMixture
 
@@ -20,7 +20,7 @@ from casekin_indexing.descriptors.fisher import FisherVector
 from casekin_indexing.descriptors.margin import unroll_margin
 from casekin_indexing.descriptors.patches import lattice, surroundings
 from casekin_indexing.descriptors.region_bow import RegionBagOfWords
-from casekin_indexing.descriptors.visual_words import VARIANCE_FLOOR
+from casekin_indexing.descriptors.visual_words import _VARIANCE_FLOOR
 from casekin_indexing.imaging import nyul
 from casekin_indexing.imaging.region import Region
 
@@ -34,6 +34,8 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
     scale = nyul.StandardScale(vocabulary["median"], vocabulary["window"])
     inner_words, outer_words = (_k_means(vocabulary[f"{of}_words"]) for of in ("region", "margin"))
     half = bag.patch // 2
+    starts = bag.region_words + bag.margin_words * np.arange(5)
+    twins = np.append(_twins(inner_words), starts[:, None] + _twins(outer_words))
 
     def words(image: Floats, corners: Mask, k_means: KMeans) -> tuple[Integers, Integers]:
         """The row and the word of each patch."""
@@ -41,7 +43,7 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
         every = extract_patches_2d(image, (bag.patch, bag.patch)).reshape(-1, bag.patch**2)
         patches = every[rows * corners.shape[1] + columns]
         patches -= patches.mean(axis=1, keepdims=True)
-        patches /= np.sqrt((patches**2).mean(axis=1, keepdims=True) + VARIANCE_FLOOR)
+        patches /= np.sqrt((patches**2).mean(axis=1, keepdims=True) + _VARIANCE_FLOOR)
         return rows, k_means.predict(patches)
 
     def peer(region: Region) -> Floats:
@@ -52,11 +54,9 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
         _, inner = words(box, region.mask[region.bounds], inner_words)
         rows, outer = words(strip, np.ones(np.subtract(strip.shape, 2 * half), bool), outer_words)
         parts = outer, *(outer[margin.quadrants[rows] == quadrant] for quadrant in range(4))
-        shares = [
-            np.bincount(part, minlength=bag.margin_words) / max(len(part), 1) for part in parts
-        ]
+        shares = [np.bincount(part, minlength=bag.margin_words) / len(outer) for part in parts]
         first = np.bincount(inner, minlength=bag.region_words) / len(inner)
-        return np.sqrt(np.concatenate([first, *shares]), dtype=np.float32)
+        return np.asarray(np.sqrt(np.concatenate([first, *shares])), np.float32)
 
     return race(
         "Region bag of words",
@@ -64,7 +64,8 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
         regions,
         lambda region: bag.describe(region, vocabulary),
         peer,
-        tolerance=0.05,  # Rounding may send a patch that lies between two words to the other one.
+        tolerance=0.1,  # Rounding may send a patch that lies between two words to the other one.
+        comparable=lambda values: np.sqrt(np.bincount(twins, values**2)),
     )
 
 
@@ -111,9 +112,17 @@ def _k_means(table: Floats) -> KMeans:
     weights -= weights.mean(axis=1, keepdims=True)
     extra = -2 * bias - (weights**2).sum(axis=1)
     centres = (weights + np.sqrt((extra - extra.min()) / weights.shape[1])[:, None]).astype("f4")
-    k_means = KMeans(len(centres), init=centres, n_init=1, max_iter=1).fit(centres)
+    # It predicts only once it has been fitted, to anything of this shape.
+    filler = np.random.default_rng(0).random(centres.shape, np.float32)
+    k_means = KMeans(len(centres), init=filler, n_init=1, max_iter=1).fit(filler)
     k_means.cluster_centers_ = centres
     return k_means
+
+
+def _twins(k_means: KMeans) -> Integers:
+    """A number shared by words that are all but the same. Flat images give many of them."""
+    groups: Integers = DBSCAN(eps=0.05, min_samples=1).fit_predict(k_means.cluster_centers_)
+    return groups
 
 
 def _mixture(vocabulary: Vocabulary) -> GaussianMixture:

@@ -41,11 +41,16 @@ def race(
     theirs: Callable[[Input], Floats],
     *,
     tolerance: float,
+    comparable: Callable[[Floats], Floats] = np.asarray,
 ) -> Row:
-    """Both run on one thread. The check of their outputs also warms them up."""
+    """Both run on one thread. The check of their outputs also warms them up.
+
+    `comparable` takes out of an output whatever may rightly differ, such as how a tie was broken.
+    """
     cv2.setNumThreads(0)
     with threadpool_limits(1):
-        difference = float(np.max([_difference(ours(each), theirs(each)) for each in inputs]))
+        outputs = ((comparable(ours(each)), comparable(theirs(each))) for each in inputs)
+        difference = float(np.max([_difference(*pair) for pair in outputs]))
         if not difference <= tolerance:
             raise ValueError(
                 f"{what}: Casekin and {peer} differ by {difference:.2g}, more than {tolerance:g}. "
