@@ -12,6 +12,7 @@ MAX_VOXELS = 1_100_000_000
 MAX_DEFLATED_BYTES = 512 * MIB
 """Of a deflated DICOM file, which can only be unpacked whole."""
 MAX_REGIONS = 256
+MAX_SEGMENTATION_FRAMES = 50_000
 MAX_CONTOUR_POINTS = 5_000_000
 MAX_DESCRIBED_PIXELS = 500_000_000
 """Over the described slices of all the regions in one mask."""

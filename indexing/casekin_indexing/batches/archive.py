@@ -2,17 +2,33 @@
 
 import shutil
 import tempfile
+from bisect import bisect_left
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from pydantic import TypeAdapter, ValidationError
+
 from casekin_indexing.batches.items import Item
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.source import Source
-from casekin_indexing.imaging.zipped import Listing, Member, list_members, open_member
-from casekin_indexing.limits import MIB
+from casekin_indexing.imaging.zipped import Listing, Member, leaves_root, list_members, open_member
+from casekin_indexing.limits import MAX_MANIFEST_BYTES, MIB
+
+PACKING_NOTE = "casekin-packing.json"
 
 _IN_MEMORY_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True)
+class PackingNote:
+    """What the command line adds to a ZIP, so that the manifest can go in unchanged."""
+
+    manifest: str | None = None
+    moved: dict[str, str] = field(default_factory=dict)
+    """Where in the ZIP it put each path that leaves the manifest's folder."""
 
 
 class Archive:
@@ -23,7 +39,37 @@ class Archive:
 
     @cached_property
     def listing(self) -> Listing:
-        return list_members(self._file)
+        listing = self._directory
+        return Listing(
+            {n: m for n, m in listing.members.items() if n != PACKING_NOTE}, listing.refused
+        )
+
+    @property
+    def manifest(self) -> str | None:
+        return self._note.manifest
+
+    def find(self, path: str) -> tuple[Member, ...]:
+        """Case matters only where it tells two files apart, as the manifest may be from Windows."""
+        path = self._note.moved.get(path, path)
+        if leaves_root(path):
+            message = "The path leaves the ZIP. Make it relative to the manifest."
+            raise CasekinError("unsafe_path", message)
+        members = self.listing.members
+        if path in members:
+            return (members[path],)
+        if error := self.listing.refused.get(path):
+            raise CasekinError(error.code, error.message, error.fault)
+        key, index = path.casefold(), self._folded
+        names = [
+            name
+            for _, name in index[bisect_left(index, (key,)) : bisect_left(index, (f"{key}\0",))]
+        ]
+        if len(names) != 1:
+            # "0" is the character after "/".
+            inside = index[bisect_left(index, (f"{key}/",)) : bisect_left(index, (f"{key}0",))]
+            names = [name for _, name in (index if path == "." else inside)]
+            names = [name for name in names if name.startswith(f"{path}/")] or names
+        return tuple(members[name] for name in sorted(names))
 
     def open(self, member: Member) -> AbstractContextManager[IO[bytes]]:
         return open_member(self._file, member)
@@ -43,3 +89,22 @@ class Archive:
             with self.open(member) as stream, (folder / f"{number:06}").open("wb") as copy:
                 shutil.copyfileobj(stream, copy, MIB)
         return folder if len(members) > 1 else next(folder.iterdir())
+
+    @cached_property
+    def _directory(self) -> Listing:
+        return list_members(self._file)
+
+    @cached_property
+    def _folded(self) -> list[tuple[str, ...]]:
+        return sorted((name.casefold(), name) for name in self.listing.members)
+
+    @cached_property
+    def _note(self) -> PackingNote:
+        if not (member := self._directory.members.get(PACKING_NOTE)):
+            return PackingNote()
+        with self.open(member) as stream:
+            try:
+                return TypeAdapter(PackingNote).validate_json(stream.read(MAX_MANIFEST_BYTES))
+            except ValidationError:
+                message = f"{PACKING_NOTE} is damaged. Remove it, or pack the batch again."
+                raise CasekinError("corrupt_archive", message) from None

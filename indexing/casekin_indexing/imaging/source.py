@@ -1,7 +1,9 @@
 """Where a file's bytes are, and what kind of file its first bytes say it is."""
 
 import io
+import logging
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
@@ -15,6 +17,9 @@ Source: TypeAlias = Path | bytes
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 HEAD_BYTES = 352
+
+_PARSERS = ("pydicom", "PIL", "tifffile", "imagecodecs", "nibabel", "nrrd", "openjpeg", "openpyxl")
+_NOWHERE = logging.NullHandler()
 
 
 class Format(Enum):
@@ -81,3 +86,16 @@ def decoding(kind: Format) -> Iterator[None]:
     except Exception:
         message = f"The {kind.value} file is damaged or was cut short. Export or copy it again."
         raise CasekinError("corrupt_file", message) from None
+
+
+def quieten() -> None:
+    """Stop the parsers' warnings and logs for good, since they quote the values that they dislike.
+
+    It is not undone afterwards, because neither setting can be changed for one thread alone.
+    """
+    modules = "|".join((*_PARSERS, r"casekin_indexing\.imaging"))
+    warnings.filterwarnings("ignore", module=rf"({modules})(\.|$)")
+    for name in _PARSERS:
+        logger = logging.getLogger(name)
+        logger.propagate = False
+        logger.handlers = [_NOWHERE]
