@@ -34,8 +34,7 @@ _CALIBRATED_RANGE = (-1000.0, 1000.0)
 class FisherVector(Descriptor):
     """For each band of intensity, a unit vector of 2 × `components` × `dimensions` values.
 
-    The values do not change when the region moves with its surroundings or, unless the image is
-    calibrated, when brightness and contrast change.
+    Brightness and contrast make no difference, unless the image is calibrated.
     """
 
     aspect: ClassVar[Aspect] = "texture"

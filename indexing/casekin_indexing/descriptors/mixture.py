@@ -76,9 +76,10 @@ class Mixture:
 
 @numba.njit(cache=True, nogil=True)
 def _powers(points: Floats, start: int, stop: int) -> Floats:
-    dimensions = len(points)
-    terms = np.empty((1 + 2 * dimensions, stop - start), np.float32)
-    terms[0] = 1
+    """1, x and x² of a run of points. Zeros, which add nothing, fill the last vector register."""
+    dimensions, count = len(points), stop - start
+    terms = np.zeros((1 + 2 * dimensions, count + -count % 64), np.float32)
+    terms[0, :count] = 1
     for i in range(dimensions):
         values = points[i, start:stop]
         for n in range(len(values)):
@@ -90,25 +91,25 @@ def _powers(points: Floats, start: int, stop: int) -> Floats:
 @numba.njit(cache=True, nogil=True)
 def _subtract_best(odds: Floats) -> None:
     best = odds[0].copy()
-    for row in odds:
-        for n in range(len(row)):
-            best[n] = max(best[n], row[n])
-    for row in odds:
-        for n in range(len(row)):
-            row[n] = max(row[n] - best[n], _LOWEST_LOG_ODDS)
+    for k in range(len(odds)):
+        for n in range(odds.shape[1]):
+            best[n] = max(best[n], odds[k, n])
+    for k in range(len(odds)):
+        for n in range(odds.shape[1]):
+            odds[k, n] = max(odds[k, n] - best[n], _LOWEST_LOG_ODDS)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _scale_to_one(odds: Floats) -> None:
     scales = np.zeros(odds.shape[1], np.float32)
-    for row in odds:
-        for n in range(len(row)):
-            scales[n] += row[n]
+    for k in range(len(odds)):
+        for n in range(odds.shape[1]):
+            scales[n] += odds[k, n]
     for n in range(len(scales)):
         scales[n] = np.float32(1) / scales[n]
-    for row in odds:
-        for n in range(len(row)):
-            row[n] *= scales[n]
+    for k in range(len(odds)):
+        for n in range(odds.shape[1]):
+            odds[k, n] *= scales[n]
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -75,7 +75,7 @@ def _resized(picture: Floats, side: int) -> Floats:
 
 
 def _edge_bins(picture: Floats) -> Integers:
-    """The direction of each Canny edge pixel, anticlockwise from the right; elsewhere a last bin."""
+    """The direction of each Canny edge pixel, anticlockwise from the right; else a last bin."""
     smooth = cv2.GaussianBlur(picture * 255, (0, 0), 1)
     right, down = (
         np.rint(cv2.Sobel(smooth, cv2.CV_32F, *order)).astype(np.int16)

@@ -20,7 +20,7 @@ def paired(image: Array, down: int, right: int) -> tuple[Array, Array]:
 
 
 def quantised(values: Floats, mask: Mask, levels: int) -> Integers:
-    """Equal steps from the mask's lowest value to its highest. Outside it, the level is `levels`."""
+    """Equal steps from the mask's lowest value to its highest. Outside it, `levels` itself."""
     inside = values[mask]
     low, high = inside.min(), inside.max()
     grey = np.full(values.shape, levels, np.int32)
@@ -29,7 +29,7 @@ def quantised(values: Floats, mask: Mask, levels: int) -> Integers:
 
 
 def cooccurrence_statistics(grey: Integers, levels: int) -> dict[str, Floats]:
-    """Each statistic in the four `DIRECTIONS`, from the symmetric matrices of neighbours' levels."""
+    """Each statistic in the four `DIRECTIONS`, from symmetric matrices of neighbours' levels."""
     size = levels + 1
     pairs = (paired(grey, *step) for step in DIRECTIONS.values())
     counts = np.array([np.bincount((a * size + b).ravel(), minlength=size**2) for a, b in pairs])

@@ -27,8 +27,8 @@ _TRAINING_PATCHES_PER_WORD = 60
 class RegionBagOfWords(Descriptor):
     """Square roots of word frequencies in the region, in its margin, and in each margin quadrant.
 
-    The values do not change when the region moves with its surroundings or, unless the image is
-    calibrated, when brightness and contrast change.
+    Each of those three levels has unit length. Brightness and contrast make no difference, unless
+    the image is calibrated.
     """
 
     aspect: ClassVar[Aspect] = "texture"
@@ -85,9 +85,12 @@ class RegionBagOfWords(Descriptor):
         outer = words(self._wrapped(margin.strip), corners, vocabulary["margin_words"])
         bins = margin.quadrants[corners[0]] * self.margin_words + outer
         quadrants = np.bincount(bins, minlength=4 * self.margin_words).reshape(4, -1)
-        histograms = np.bincount(inner, minlength=self.region_words), quadrants.sum(0), *quadrants
-        shares = [counts / max(counts.sum(), 1) for counts in histograms]
-        return np.sqrt(np.concatenate(shares), dtype=np.float32)
+        levels = (
+            np.bincount(inner, minlength=self.region_words),
+            quadrants.sum(0),
+            quadrants.ravel(),
+        )
+        return np.sqrt(np.concatenate([each / each.sum() for each in levels]), dtype=np.float32)
 
     def _box(self, region: Region) -> Floats:
         """The image in which a patch's corner has its centre's position in the bounding box."""

@@ -7,8 +7,8 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.descriptors.best_match import best_rows
 
 # For intensities on a scale of 0 to 1. Without these, noise in flat patches is blown up.
-VARIANCE_FLOOR = 1e-4
-EIGENVALUE_FLOOR = 0.01
+_VARIANCE_FLOOR = 0.01
+_EIGENVALUE_FLOOR = 0.01
 _ROUNDS = 10
 
 
@@ -19,11 +19,11 @@ def learn_words(patches: Floats, count: int, random: np.random.Generator) -> Flo
     `x · Wc - (mean · Wc + ‖c‖² / 2)`. The table holds those two factors, so patches that are looked
     up need no whitening. Words beyond the number of patches repeat others.
     """
-    centred = _normalised(patches, VARIANCE_FLOOR)[:-1]
+    centred = _normalised(patches)[:-1]
     mean = centred.mean(axis=1)
     centred -= mean[:, None]
     variances, axes = np.linalg.eigh((centred @ centred.T).astype(np.float64) / centred.shape[1])
-    whitening = (axes / np.sqrt(variances + EIGENVALUE_FLOOR) @ axes.T).astype(np.float32)
+    whitening = (axes / np.sqrt(variances + _EIGENVALUE_FLOOR) @ axes.T).astype(np.float32)
     centres = _k_means(whitening @ centred, count, random)
     weights = centres @ whitening
     return np.column_stack([weights, -weights @ mean - (centres**2).sum(axis=1) / 2])
@@ -31,7 +31,7 @@ def learn_words(patches: Floats, count: int, random: np.random.Generator) -> Flo
 
 def nearest_words(patches: Floats, table: Floats) -> Integers:
     """The word of each patch, which is a column of `patches`."""
-    return best_rows(table, _normalised(patches, VARIANCE_FLOOR))
+    return best_rows(table, _normalised(patches))
 
 
 def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
@@ -46,8 +46,8 @@ def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
     return centres
 
 
-@numba.njit(cache=True, nogil=True)
-def _normalised(patches: Floats, floor: float) -> Floats:
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _normalised(patches: Floats) -> Floats:
     """Each patch less its mean, over its deviation, and followed by a 1."""
     size, count = patches.shape
     means, scales = np.zeros(count, np.float32), np.zeros(count, np.float32)
@@ -60,7 +60,7 @@ def _normalised(patches: Floats, floor: float) -> Floats:
         for n in range(count):
             scales[n] += (patches[i, n] - means[n]) ** 2
     for n in range(count):
-        scales[n] = 1 / np.sqrt(scales[n] / size + floor)
+        scales[n] = np.float32(1) / np.sqrt(np.float32(scales[n] / size + _VARIANCE_FLOOR))
     result = np.empty((size + 1, count), np.float32)
     result[size] = 1
     for i in range(size):

@@ -28,7 +28,7 @@ _MAX_INPUTS = 64
 
 @dataclass(frozen=True, kw_only=True)
 class Polynomial(Metric):
-    """With fewer than two labels there is nothing to adjust, and the values are used as they are."""
+    """With fewer than two labels there is nothing to adjust, and standard scores are compared."""
 
     space: ClassVar[type[Space]] = LinearSpace
 

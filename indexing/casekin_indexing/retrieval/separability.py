@@ -29,7 +29,7 @@ class Separability:
         return float(np.mean(self.labels[distances.argmin(axis=1)] == self.labels))
 
     def bhattacharyya(self, rows: Floats) -> float:
-        """The distance between Gaussians fitted to a label and to the rest, averaged over labels."""
+        """The mean distance between Gaussians fitted to a label and to all the rest."""
         count, size = rows.shape
         squares = np.einsum("ni,nj->nij", rows, rows, dtype=np.float64).reshape(count, -1)
         sides = np.stack([self._members, 1 - self._members])
