@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from casekin_indexing.errors import CasekinError
+from tests.support.collections import filled_collection
+from tests.support.server import Server
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
@@ -25,3 +29,32 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI has everything, so nothing may be skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for all the tests that do not stop it. Each makes its own collections."""
+    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with server.client() as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def library(client):
+    """The name of a collection of 45 synthetic patients, two slices each. Tests only read it."""
+    return filled_collection(client, patients=45)
+
+
+@pytest.fixture(scope="session")
+def encoder_weights():
+    from casekin_indexing.services.recipes import choose_recipe
+
+    try:
+        choose_recipe("default").prepare()
+    except CasekinError as error:
+        pytest.skip(f"needs the encoder: {error}")

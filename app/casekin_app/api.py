@@ -40,7 +40,7 @@ from casekin_indexing.settings import Settings
 from casekin_indexing.storage.outage import Outage
 
 _ROUTES = (collections, cases, batches, search, pictures, inspecting, jobs, keys)
-_DESCRIPTION = """Outline a lesion, and get the most similar past cases and what they turned out to be.
+_DESCRIPTION = """Outline a lesion, and get the most similar past cases and their diagnoses.
 
 Casekin is research software, not a medical device."""
 

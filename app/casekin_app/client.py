@@ -199,7 +199,7 @@ class Client(Connection):
     def wait(
         self, job: Job, watch: Callable[[Job], None] | None = None, *, patience: float = 120
     ) -> Job:
-        """Follow a job to its end, whichever that is. The server may be away for `patience` seconds."""
+        """Follow a job to any end. The server may be away for `patience` seconds."""
         pause, answered = 0.02, time.monotonic()
         while not job.is_over:
             time.sleep(pause)

@@ -41,7 +41,7 @@ class Connection:
     def __init__(
         self, url: str | None = None, key: str | None = None, *, timeout: float = 600
     ) -> None:
-        """By default: `CASEKIN_URL` and `CASEKIN_KEY`, or else the server on the local data folder."""
+        """By default: `CASEKIN_URL` and `CASEKIN_KEY`, or else the local data folder's server."""
         settings = Settings()
         self.url = (url or settings.url or _read(settings.address_file) or _DEFAULT_URL).rstrip("/")
         is_local = httpx.URL(self.url).host in ("127.0.0.1", "localhost", "::1")
@@ -84,7 +84,7 @@ class Connection:
             return reply
         if reply.headers.get("Content-Type") == "application/problem+json":
             raise ApiError(Problem.model_validate_json(reply.content))
-        detail = f"{self.url} answered {reply.status_code} {reply.reason_phrase}. Is that Casekin's address?"
+        detail = f"{self.url} answered {reply.status_code} {reply.reason_phrase}. Is it Casekin?"
         raise ApiError(
             Problem(title="", status=reply.status_code, code="unexpected_reply", detail=detail)
         )
@@ -131,7 +131,7 @@ def _open(file: File, opened: ExitStack) -> bytes | IO[bytes]:
         return file
     if not Path(file).is_dir():
         return opened.enter_context(Path(file).open("rb"))
-    packed = opened.enter_context(tempfile.TemporaryFile())
+    packed = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
         for path in sorted(Path(file).rglob("*")):
             archive.write(path, path.relative_to(file))

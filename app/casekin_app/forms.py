@@ -65,7 +65,7 @@ def lesions_in(
     backend: Backend, image: UploadFile, mask: UploadFile | None, selection: Selection
 ) -> list[Lesion]:
     with as_source(backend, image) as pixels, ExitStack() as stack:
-        outline = mask and stack.enter_context(as_source(backend, mask))
+        outline = stack.enter_context(as_source(backend, mask)) if mask else None
         return backend.sandbox.run(read_lesions, pixels, outline, selection)
 
 

@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import uvicorn
 
 from casekin_app.api import create_app
@@ -34,7 +35,9 @@ def serve(
     with open_backend(settings, "tool"):  # A bad setting fails here, with its own message.
         key = admin_key(settings)
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = f"{'https' if tls else 'http'}://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+    url = str(
+        httpx.URL(scheme="https" if tls else "http", host=name, port=listener.getsockname()[1])
+    )
     app = create_app(settings)
     config = uvicorn.Config(
         app,

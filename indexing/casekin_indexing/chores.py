@@ -13,7 +13,7 @@ log = structlog.get_logger()
 
 @contextmanager
 def repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
-    """At once, and then after each pause while the block lasts. A failure waits for the next turn."""
+    """At once, then after each pause while the block lasts. A failure waits for the next turn."""
     stopping = threading.Event()
 
     def loop() -> None:

@@ -6,6 +6,6 @@ _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_
 
 
 def cap_library_threads() -> None:
-    """Call it before NumPy is imported: the libraries read these once, and children inherit them."""
+    """Call it before NumPy is imported: libraries read these once, and children inherit them."""
     for name in _POOLS:
         os.environ[name] = "1"

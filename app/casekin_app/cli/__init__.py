@@ -8,7 +8,8 @@ from casekin_app.cli import collections, keys, querying, server
 from casekin_indexing.threads import cap_library_threads
 
 app = typer.Typer(
-    help="Outline a lesion, and get the most similar past cases. Research software, not a medical device.",
+    help="Outline a lesion, and get the most similar past cases. "
+    "Research software, not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # They would print local variables, patients' data among them.

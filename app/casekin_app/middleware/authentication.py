@@ -9,7 +9,7 @@ from casekin_indexing.services.keys import ADMINISTRATOR, Caller
 
 
 def needs_key(scope: Scope) -> bool:
-    return scope["type"] == "http" and scope["path"].startswith("/v1/")
+    return bool(scope["type"] == "http" and scope["path"].startswith("/v1/"))
 
 
 def authenticating(app: ASGIApp) -> ASGIApp:

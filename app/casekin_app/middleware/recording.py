@@ -77,7 +77,7 @@ class Recording:
         if not needs_key(scope):
             return
         # Following a job shows no case, and a progress bar does it several times a second.
-        entry.action = getattr(route, "name", method)
+        entry.action = route.name if route else method
         if entry.action == "read_job" and entry.status == 200:
             return
         log.info(

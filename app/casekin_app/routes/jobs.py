@@ -46,7 +46,7 @@ def list_remarks(
     limit: Limit = 1000,
     cursor: Cursor = 0,
 ) -> Page[Remark]:
-    """The items that failed, were skipped or are waiting, and in a dry run those that can be read."""
+    """The items that failed, were skipped or are waiting; in a dry run, the readable ones too."""
     permitted_job(services, visit, id)
     rows = job_control.list_remarks(services.backend, id, outcome, after=cursor, limit=limit + 1)
     return page(rows, limit, Remark.model_validate)

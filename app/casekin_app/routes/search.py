@@ -86,7 +86,7 @@ def read_map(
     name: CollectionName,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 2000,
 ) -> schemas.CollectionMap:
-    """A sample of the cases on a plane, where near means alike. A search gives its query's place."""
+    """A sample of the cases on a plane, where near means alike. Searches place queries on it."""
     model, placed = services.searcher.map(name, limit)
     points = [
         schemas.MapPoint(id=case.name, label=case.label, position=(x, y)) for case, (x, y) in placed

@@ -45,7 +45,7 @@ def read_section(
         query = OUTLINES.where(outlines.c.case_id == case.id, outlines.c.slice == wanted)
         outline = connection.execute(query).first()
     if outline is None:
-        message = f"Case {name!r} has no slice {number}. Only the slices that its region touches are kept."
+        message = f"Case {name!r} has no slice {number}. Only slices with its region are kept."
         raise CasekinError("slice_not_found", message, Fault.MISSING)
     try:
         return case, load_section(backend.blobs, outline)

@@ -20,7 +20,7 @@ from casekin_indexing.storage.tables import descriptions, descriptors
 def current_descriptors(
     connection: sa.Connection, collection_id: int, recipe: Recipe
 ) -> list[Row | None]:
-    """The row that the next model would use for each descriptor; None where one is yet to be fitted."""
+    """The next model's row for each descriptor; None where one is yet to be fitted."""
     query = sa.select(descriptors).where(
         descriptors.c.collection_id == collection_id, ~descriptors.c.retired
     )

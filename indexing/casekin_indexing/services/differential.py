@@ -61,7 +61,7 @@ def _doubt(live: Live, reading: Reading, independent_cases: bool) -> Notice | No
         message = f"The recipe {live.recipe.name!r} ranks cases but gives no probabilities."
         return Notice("no_probabilities", message)
     if reading.probabilities is None:
-        message = "The collection has too few labelled patients to calibrate, so there are no probabilities."
+        message = "There are too few labelled patients to calibrate, so no probabilities."
         return Notice("too_small_to_calibrate", message)
     if unknown > _TOLERATED_UNKNOWN_SHARE * summary["labelled"] and not independent_cases:
         message = (

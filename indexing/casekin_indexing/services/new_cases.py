@@ -210,7 +210,7 @@ _PATIENT = sa.select(patients.c.id).where(
 
 
 def find_conflict(existing: Row, draft: Draft) -> CasekinError | None:
-    """A case that is sent again may add a label or fields, but may not contradict what is stored."""
+    """A case that is sent again may add a label or fields, but not contradict what is stored."""
     fields = [
         name
         for name, value in draft.metadata.items()

@@ -133,7 +133,7 @@ def _uploaded(live: Live, query: Query) -> tuple[list[Subject], list[Notice]]:
         raise CasekinError("region_required", message)
     warnings = list(dict.fromkeys(notice for lesion in query.lesions for notice in lesion.warnings))
     if (grid := live.row.grid_mm) and any(lesion.spacing_mm is None for lesion in query.lesions):
-        message = f"The query has no spacing, so its pixels are taken to be the collection's {grid:.3g} mm."
+        message = f"The query has no spacing, so it is taken to be the collection's {grid:.3g} mm."
         warnings.append(Notice("spacing_assumed", message))
     subjects = [
         Subject(

@@ -45,8 +45,12 @@ class Recipe:
         ]
 
     def prepare(self) -> None:
-        for descriptor in self.descriptors:
-            descriptor.prepare()
+        """Refuse a recipe that needs something which cannot be had, such as an encoder."""
+        try:
+            for descriptor in self.descriptors:
+                descriptor.prepare()
+        except CasekinError as error:
+            raise CasekinError(error.code, error.message) from error
 
 
 class _Layout(BaseModel):

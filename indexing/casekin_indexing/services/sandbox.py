@@ -1,4 +1,4 @@
-"""Child processes for decoding, so that a file that crashes or hangs a decoder costs only itself."""
+"""Child processes for decoding, so that a crash or a hang costs only that file."""
 
 import multiprocessing
 import os

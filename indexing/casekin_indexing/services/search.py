@@ -213,7 +213,7 @@ class Searcher:
 
 
 def _persisting(attempt: Callable[[], T]) -> T:
-    """A deletion or a new model can overtake a search, which then starts again from the new state."""
+    """A deletion or a new model can overtake a search, which then starts again."""
     for pause in (0, 0, 0, 0.05, 0.1, 0.2, 0.4, 0.8):
         try:
             return attempt()
@@ -227,7 +227,7 @@ def _persisting(attempt: Callable[[], T]) -> T:
 def _sorted_by(aspect: str, hits: list[Hit]) -> list[Hit]:
     if hits and aspect not in hits[0].closeness:
         known = tuple(hits[0].closeness)
-        message = f"This recipe cannot sort by {aspect!r}. It has: {', '.join(known) or 'nothing to sort by'}."
+        message = f"This recipe cannot sort by {aspect!r}. It has: {', '.join(known) or 'none'}."
         raise CasekinError("unsupported_option", message, choices=known)
     return sorted(hits, key=lambda hit: -hit.closeness[aspect])
 

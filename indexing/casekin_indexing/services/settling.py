@@ -141,7 +141,7 @@ class _Round:
         self._live = None
 
     def _choose_basis(self) -> None:
-        """Choose the grid anew, and retire the vocabularies, if the collection has outgrown them."""
+        """Choose the grid anew and retire the vocabularies, if the collection has outgrown them."""
         if not basis_is_outgrown(self._connection, self._collection):
             return
         spacings = self._connection.scalars(

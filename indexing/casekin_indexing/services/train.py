@@ -31,7 +31,7 @@ _PURGED_AT_ONCE = 20_000
 
 
 def request_fit(backend: Backend, name: str, recipe: str | Document | None) -> str:
-    """Start a job that ends with a new live model. A recipe that is given becomes the collection's."""
+    """Start a job that ends with a new live model. A given recipe becomes the collection's."""
     chosen = None if recipe is None else choose_recipe(recipe)
     if chosen:
         chosen.prepare()
@@ -106,7 +106,7 @@ def fit(backend: Backend, task: Task) -> None:
 def _fit_and_save(
     backend: Backend, connection: sa.Connection, collection_id: int
 ) -> Document | None:
-    """The new model's row; None if the collection has changed so that there is nothing to fit on."""
+    """The new model's row; None if changes have left nothing to fit on."""
     collection = read_collection(connection, collection_id)
     recipe = load_recipe(collection.recipe)
     ids = [row.id for row in current_descriptors(connection, collection_id, recipe) if row]
