@@ -38,6 +38,7 @@ def serve(
     url = str(
         httpx.URL(scheme="https" if tls else "http", host=name, port=listener.getsockname()[1])
     )
+    settings.address_file.write_text(url)  # A command that comes early then waits its turn.
     app = create_app(settings)
     config = uvicorn.Config(
         app,
@@ -55,7 +56,6 @@ def serve(
             await super().startup(sockets)
             if not self.started:
                 return
-            settings.address_file.write_text(url)
             # The link holds the key, so after the first start it goes only to a person's screen.
             show_key = settings.admin_key is None and (key_is_new or demo or sys.stdout.isatty())
             print(f"Casekin is at {url}/" + (f"#key={key}" if show_key else ""), flush=True)
