@@ -61,8 +61,9 @@ class ConcentricCircles(Descriptor):
         if not self.values:
             return self._shares(region)
         given, medians = self._measurements(region), vocabulary["medians"]
-        filled = np.where(np.isnan(given), medians, given)
-        return np.concatenate([self._shares(region), np.nan_to_num(filled)], dtype=np.float32)
+        # What no training case had says nothing about any of them.
+        filled = np.where(np.isnan(medians), 0, np.where(np.isnan(given), medians, given))
+        return np.concatenate([self._shares(region), filled], dtype=np.float32)
 
     def feature_names(self, vocabulary: Vocabulary) -> Sequence[str]:
         circles = [f"circle {k + 1} of {self.circles}" for k in range(self.circles)]

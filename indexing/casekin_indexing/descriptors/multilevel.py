@@ -1,4 +1,8 @@
-"""Texture and edges of a whole picture and of its quarters, and a thumbnail's pixels."""
+"""Texture and edges of a whole picture and of its quarters, and a thumbnail's pixels.
+
+Mueen, Sapiyan Baba and Zainuddin, "Multilevel feature extraction and X-ray image classification",
+Journal of Applied Sciences 7:1224, 2007.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -47,8 +47,9 @@ class LinearCfml(Metric):
             looks = Euclidean(standardise=self.standardise, dimensions=_APPEARANCE_DIMENSIONS)
             return looks.fit(training)
         sample = draw_sample(training, labelled, standardise=self.standardise)
+        count, width = sample.rows.shape
         coordinates, to_features = _span(sample.rows)
-        unit = float(np.mean(coordinates**2)) or 1.0
+        unit = float(coordinates.var(axis=0).sum()) / min(count - 1, width) or 1.0
         strength = self.regularisation or _best_strength(
             coordinates / np.sqrt(unit), sample.labels, sample.groups
         )
@@ -106,7 +107,7 @@ def _span(rows: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
     inner products gives such coordinates at a tenth of the cost of an eigendecomposition.
     """
     if rows.shape[1] <= len(rows):
-        return rows.astype(np.float64), lambda axes: axes
+        return np.asarray(rows, np.float64), lambda axes: axes
     products = (rows @ rows.T).astype(np.float64)
     if not products.any():
         return np.zeros((len(rows), 1)), lambda axes: np.zeros((rows.shape[1], 1))

@@ -1,5 +1,6 @@
 """What the linear metrics share: a bounded sample, the scaling of features, and the space."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +9,14 @@ import numpy as np
 from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.retrieval.metric import Features, Space, Training
 
-# A fit holds at most this many values, and solves a problem of at most this order.
-MAX_VALUES = 2**27
-MAX_ORDER = 4096
+# A sample has at most this many values and cases.
+_MAX_VALUES = 2**27
 MAX_CASES = 50_000
+# A solver keeps several float64 matrices of cases by the lesser of cases and features.
+_MAX_SOLVED = 2**24
 _READ_AT_ONCE = 256
+# A feature that varies by less than this much of its size is constant but for rounding.
+_ROUNDING = 1e-6
 
 
 def joined(features: Features) -> Floats:
@@ -72,7 +76,7 @@ def draw_sample(training: Training, candidates: Integers, *, standardise: bool) 
     """
     widths = [len(rows[0]) for rows in training.read(candidates[:1])]
     width = sum(widths)
-    limit = min(MAX_VALUES // width, MAX_ORDER if width > MAX_ORDER else MAX_CASES)
+    limit = min(MAX_CASES, _MAX_VALUES // width, max(_MAX_SOLVED // width, math.isqrt(_MAX_SOLVED)))
     picked = candidates[in_turns(training.labels[candidates], limit)]
     rows = np.empty((len(picked), width), np.float32)
     for start in range(0, len(picked), _READ_AT_ONCE):
@@ -81,6 +85,7 @@ def draw_sample(training: Training, candidates: Integers, *, standardise: bool) 
     mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
     rows -= mean
     variances = np.einsum("ij,ij->j", rows, rows) / len(rows)
+    variances[variances < (_ROUNDING * mean) ** 2] = 0
     if standardise:
         scale = inverse_deviation(variances)
     elif len(widths) > 1:
