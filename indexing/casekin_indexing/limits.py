@@ -26,10 +26,11 @@ FREE_EXPANSION_BYTES = 2 * GIB
 """Masks shrink a thousandfold, so a ZIP may expand this far whatever its own size."""
 
 MAX_MANIFEST_BYTES = 64 * MIB
-MAX_WORKBOOK_BYTES = 256 * MIB
+MAX_WORKBOOK_BYTES = 128 * MIB
 """Of the XML inside an XLSX file."""
 MAX_MANIFEST_ROWS = 250_000
 MAX_MANIFEST_COLUMNS = 256
+MAX_MANIFEST_CELLS = 5_000_000
 MAX_NAMED_FILES = 2_000_000
 """Over all rows of a manifest, where a folder counts as the files in it."""
 

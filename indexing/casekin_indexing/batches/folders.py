@@ -37,7 +37,7 @@ class _Entry:
     is_mask: bool
 
 
-def plan_folders(members: list[Member], dicom: set[str]) -> Plan:
+def add_from_folders(plan: Plan, members: list[Member], dicom: set[str]) -> None:
     """`dicom` names the members that are DICOM instances."""
     levels = zip(*{tuple(member.name.split("/")[:-1]) for member in members}, strict=False)
     wrapping = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
@@ -48,7 +48,6 @@ def plan_folders(members: list[Member], dicom: set[str]) -> Plan:
             masks[entry.key].append(entry)
     images = [e for e in entries if e.name not in dicom and not e.is_mask]
     images += _masked_dicom([entry for entry in entries if entry.name in dicom], masks, wrapping)
-    plan = Plan()
     outlined = {entry.folders[:1] for paired in masks.values() for entry in paired}
     for image in images:
         if paired := masks.get(image.key):
@@ -65,7 +64,6 @@ def plan_folders(members: list[Member], dicom: set[str]) -> Plan:
     for entry in entries:
         if entry.name in dicom and entry.name not in used:
             plan.loose_dicom.append(LooseFile(entry.members[0], _dicom_label(entry)))
-    return plan
 
 
 def _entry(members: tuple[Member, ...], name: str, wrapping: int) -> _Entry:

@@ -16,7 +16,7 @@ from casekin_indexing.batches.columns import (
 from casekin_indexing.batches.files import Files, is_image_name
 from casekin_indexing.batches.items import Item, LabelRow, Metadata, Omission, Plan
 from casekin_indexing.batches.labels import is_unknown_patient, label_key
-from casekin_indexing.batches.tables import Row, read_table
+from casekin_indexing.batches.tables import read_table
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.notation import parse_selection
 from casekin_indexing.imaging.selection import Selection
@@ -38,7 +38,9 @@ class Manifest:
         self._files, self._header, self._rows = files, table.header, list(table.rows)
         self._places = columns.place(table.header)
         self._found: dict[str, tuple[Member, ...]] = {}
+        self._with_id: dict[str, tuple[int, Item]] = {}
         self._references = 0
+        self._width = table.width
 
     @property
     def names_files(self) -> bool:
@@ -46,18 +48,21 @@ class Manifest:
         return "image" in self._places or any(map(is_image_name, sample))
 
     @property
-    def names_dicom(self) -> bool:
+    def labels_dicom(self) -> bool:
+        return "label" in self._places and self._has_dicom_keys
+
+    @property
+    def _has_dicom_keys(self) -> bool:
         return any(key in self._places for key in DICOM_KEYS)
 
     def plan(self) -> Plan:
-        if "image" not in self._places and (self.names_files or not self.names_dicom):
+        if "image" not in self._places and (self.names_files or not self._has_dicom_keys):
             raise needs_mapping(self._header)
         free = {
             name: (place, has_decimal_commas(row[place] for _, row in self._rows if row[place:]))
             for name, place in free_columns(self._header, self._places).items()
         }
         plan = Plan()
-        first_with_id: dict[str, tuple[int, Hashable]] = {}
         for number, cells in self._rows:
             fields = self._fields(cells)
             name = f"row {number}" + (f", id {fields['id']}" if "id" in fields else "")
@@ -68,7 +73,17 @@ class Manifest:
                 if place < len(cells) and cells[place]
             }
             try:
-                self._add(plan, (number, cells), name, fields, metadata, first_with_id)
+                if len(cells) > self._width:
+                    message = f"The row has {len(cells)} cells and the header {self._width}."
+                    raise CasekinError(
+                        "invalid_row", f"{message} Put quotes around cells with commas."
+                    )
+                if "image" not in fields:
+                    plan.label_rows.append(self._label_row(name, fields, metadata))
+                elif first := self._repeats(item := self._item(name, fields, metadata), number):
+                    plan.skipped.append(Omission(name, "repeated_row", f"It repeats row {first}."))
+                else:
+                    plan.items.append(item)
             except CasekinError as error:
                 plan.rejected.append(Omission(name, error.code, error.message))
             what = "files named by a manifest"
@@ -82,23 +97,8 @@ class Manifest:
             fields.pop("patient", None)
         return fields
 
-    def _add(
-        self,
-        plan: Plan,
-        row: Row,
-        name: str,
-        fields: dict[str, str],
-        metadata: Metadata,
-        first_with_id: dict[str, tuple[int, Hashable]],
-    ) -> None:
-        number, cells = row
-        if len(cells) > len(self._header):
-            message = f"The row has {len(cells)} cells and the header {len(self._header)}."
-            raise CasekinError("invalid_row", f"{message} Put quotes around cells with commas.")
-        if "image" not in fields:
-            plan.label_rows.append(self._label_row(name, fields, metadata))
-            return
-        item = Item(
+    def _item(self, name: str, fields: dict[str, str], metadata: Metadata) -> Item:
+        return Item(
             name=name,
             image=self._find(fields["image"], "image"),
             mask=self._find(fields["mask"], "mask") if "mask" in fields else (),
@@ -108,16 +108,18 @@ class Manifest:
             metadata=metadata,
             selection=_selection(fields),
         )
-        if item.id is not None:
-            content = _content(item)
-            first, known = first_with_id.setdefault(item.id, (number, content))
-            if content != known:
-                message = f"Row {first} has the same id with other content. Give each its own id."
-                raise CasekinError("duplicate_id", message)
-            if first != number:
-                plan.skipped.append(Omission(name, "repeated_row", f"It repeats row {first}."))
-                return
-        plan.items.append(item)
+
+    def _repeats(self, item: Item, number: int) -> int | None:
+        """The earlier row with this item's id, which must then say the same."""
+        if item.id is None:
+            return None
+        first, earlier = self._with_id.setdefault(item.id, (number, item))
+        if first == number:
+            return None
+        if _content(item) != _content(earlier):
+            message = f"Row {first} has the same id with other content. Give each its own id."
+            raise CasekinError("duplicate_id", message)
+        return first
 
     def _label_row(self, name: str, fields: dict[str, str], metadata: Metadata) -> LabelRow:
         match = {key: fields[key] for key in DICOM_KEYS if key in fields}

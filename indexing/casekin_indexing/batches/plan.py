@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from casekin_indexing.batches.columns import Columns
 from casekin_indexing.batches.files import DICOM_EXTENSION, IMAGE_EXTENSION, Files
-from casekin_indexing.batches.folders import plan_folders
+from casekin_indexing.batches.folders import add_from_folders
 from casekin_indexing.batches.items import BatchOptions, LooseFile, Omission, Plan
 from casekin_indexing.batches.manifest import Manifest
 from casekin_indexing.errors import CasekinError
@@ -22,22 +22,20 @@ def plan_batch(archive: Files, options: BatchOptions) -> Plan:
     """From the manifest if there is one, and otherwise from the names of folders and files."""
     members = [member for _, member in sorted(archive.listing.members.items())]
     refused = archive.listing.refused
-    if manifest := _choose_manifest(archive, members, options):
-        plan = manifest.plan()
-        rest = [member for member in members if member.name not in manifest.named]
-        for member, kind in _sorted_out(archive, rest, plan):
+    manifest = _choose_manifest(archive, members, options)
+    plan = manifest.plan() if manifest else Plan()
+    rest = [member for member in members if not manifest or member.name not in manifest.named]
+    kinds = list(_sorted_out(archive, rest, plan))
+    if manifest and manifest.names_files:
+        for member, kind in kinds:
             if kind is Format.DICOM:
                 plan.loose_dicom.append(LooseFile(member))
             else:
                 message = "No row of the manifest names it."
                 plan.skipped.append(Omission(member.name, "not_in_manifest", message))
     else:
-        others = Plan()
-        kinds = list(_sorted_out(archive, members, others))
         dicom = {member.name for member, kind in kinds if kind is Format.DICOM}
-        plan = plan_folders([member for member, _ in kinds], dicom)
-        plan.skipped.extend(others.skipped)
-        plan.rejected.extend(others.rejected)
+        add_from_folders(plan, [member for member, _ in kinds], dicom)
     reported = {(omission.code, omission.message) for omission in plan.rejected}
     for name, error in refused.items():
         if not manifest or (error.code, error.message) not in reported:
@@ -102,13 +100,15 @@ def _only_usable(
 ) -> Manifest | None:
     """The one table about this batch. Any other, such as a data dictionary, is a stray file."""
     usable, failure = {}, None
+    tables = [table for table in tables if table.size]
     for member in sorted(tables, key=lambda table: table.name.count("/"))[:_MOST_TABLES]:
         try:
             manifest = Manifest(files, member, columns)
         except CasekinError as error:
-            failure = failure or error
+            message = f"{member.name}: {error.message}"
+            failure = failure or CasekinError(error.code, message, error.fault, error.choices)
             continue
-        if manifest.names_files or manifest.names_dicom:
+        if manifest.names_files or manifest.labels_dicom:
             usable[member] = manifest
     if len(usable) > 1:
         raise _ambiguous(list(usable))

@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time
+from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -18,7 +20,9 @@ from casekin_indexing.imaging.zipped import list_members
 
 Row: TypeAlias = tuple[int, list[str]]
 """Its number as a spreadsheet shows it, and its cells."""
+Reading: TypeAlias = Callable[[], Iterator[Row]]
 
+_INVISIBLE = " \t\r\n\xa0\u3000\ufeff\u200b\x1a"
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ROWS_ABOVE_HEADER = 30
@@ -30,6 +34,8 @@ _SHEETS = 20
 class Table:
     header: list[str]
     rows: Iterator[Row]
+    width: int
+    """A row with more cells than this has slipped, by a delimiter that was not quoted."""
 
 
 def read_table(data: bytes, rate: Callable[[list[str]], int]) -> Table:
@@ -37,23 +43,23 @@ def read_table(data: bytes, rate: Callable[[list[str]], int]) -> Table:
 
     The widest row wins among equals, so that an error about the columns names the real ones.
     """
-    readings = _sheets(data) if data.startswith(b"PK") else _delimited(data)
-    best: tuple[tuple[int, int], Callable[[], Iterator[Row]], Row] | None = None
-    for reading in readings:
-        try:
+    is_workbook = data.startswith(b"PK\x03\x04")
+    best: tuple[tuple[int, int], Reading, Row] | None = None
+    for reading in _sheets(data) if is_workbook else _delimited(data):
+        with suppress(csv.Error):  # It is another delimiter, or else `_below` says what is wrong.
             for number, cells in islice(_filled(reading()), _ROWS_ABOVE_HEADER):
-                rating = rate(cells)
+                rating = rate(cells[: limits.MAX_MANIFEST_COLUMNS])
                 score = rating, sum(map(bool, cells)) if rating else _labels_in(cells)
                 if best is None or score > best[0]:
                     best = score, reading, (number, cells)
-        except csv.Error:
-            continue  # It is another delimiter, or else reading the rows will say what is wrong.
     if best is None:
-        raise CasekinError("invalid_manifest", "The manifest is empty. Add a header and rows.")
-    _, reading, (start, header) = best
+        raise CasekinError("invalid_manifest", "The manifest has no header. Add one, and rows.")
+    _, reading, (start, cells) = best
+    header = _trimmed(cells)
     what = "columns in a manifest"
     limits.require_within(len(header), limits.MAX_MANIFEST_COLUMNS, what, "Remove some.")
-    return Table(header, _below(start, header, reading()))
+    width = limits.MAX_MANIFEST_COLUMNS + 1 if is_workbook else len(cells)
+    return Table(header, _below(start, header, reading()), width)
 
 
 def _labels_in(cells: list[str]) -> int:
@@ -61,11 +67,12 @@ def _labels_in(cells: list[str]) -> int:
 
 
 def _below(start: int, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    number = start
+    number, total, advice = start, 0, "Split the batch."
     try:
-        for count, (number, cells) in enumerate(row for row in _filled(rows) if row[0] > start):
-            what = "rows in a manifest"
-            limits.require_within(count + 1, limits.MAX_MANIFEST_ROWS, what, "Split the batch.")
+        for count, (number, cells) in enumerate((r for r in _filled(rows) if r[0] > start), 1):
+            total += len(cells := _trimmed(cells))
+            limits.require_within(count, limits.MAX_MANIFEST_ROWS, "rows in a manifest", advice)
+            limits.require_within(total, limits.MAX_MANIFEST_CELLS, "cells in a manifest", advice)
             if cells != header:
                 yield number, cells
     except csv.Error:
@@ -75,32 +82,38 @@ def _below(start: int, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for number, cells in rows:
-        if any(cells):
-            cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield number, cells
+        if any(cells) and any(cells := [cell.strip(_INVISIBLE) for cell in cells]):
+            yield number, cells
 
 
-def _delimited(data: bytes) -> list[Callable[[], Iterator[Row]]]:
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _delimited(data: bytes) -> list[Reading]:
     decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if decoded is None or "\0" in (text := str(decoded)):
         message = "Expected the manifest as CSV in UTF-8, or as XLSX. Save it as one of those."
         raise CasekinError("invalid_manifest", message)
 
-    def split_at(delimiter: str) -> Callable[[], Iterator[Row]]:
-        def rows() -> Iterator[Row]:
-            lines = (line.rstrip(" \r\n") + "\n" for line in io.StringIO(text, newline=""))
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-            return enumerate(reader, 1)
+    breaks = max(text.count("\n"), text.count("\r"))
+    limits.require_within(breaks, _ROWS_IN_A_SHEET, "lines in a manifest", "Split the batch.")
+    lines = [line.rstrip(" \r\n") + "\n" for line in io.StringIO(text, newline="")]
+    longest = max(map(len, lines), default=0)
+    limits.require_within(longest, limits.MIB, "characters in a manifest's line", "Shorten it.")
 
-        return rows
+    def rows(delimiter: str) -> Iterator[Row]:
+        return enumerate(
+            csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+        )
 
-    return [split_at(delimiter) for delimiter in _DELIMITERS]
+    return [partial(rows, delimiter) for delimiter in _DELIMITERS]
 
 
-def _sheets(data: bytes) -> list[Callable[[], Iterator[Row]]]:
+def _sheets(data: bytes) -> list[Reading]:
     from openpyxl import load_workbook
 
     quieten()
@@ -114,19 +127,16 @@ def _sheets(data: bytes) -> list[Callable[[], Iterator[Row]]]:
     except Exception:
         raise damaged from None
 
-    def rows_of(sheet: Any) -> Callable[[], Iterator[Row]]:
-        def rows() -> Iterator[Row]:
-            sheet.reset_dimensions()  # Some writers understate them, which would drop rows.
-            try:
-                for number, row in enumerate(islice(sheet.iter_rows(), _ROWS_IN_A_SHEET), 1):
-                    yield number, list(map(_text_of, row[: limits.MAX_MANIFEST_COLUMNS + 1]))
-            except Exception:
-                raise damaged from None
-
-        return rows
+    def rows(sheet: Any) -> Iterator[Row]:
+        sheet.reset_dimensions()  # Some writers understate them, which would drop rows.
+        try:
+            for number, row in enumerate(islice(sheet.iter_rows(), _ROWS_IN_A_SHEET), 1):
+                yield number, list(map(_text_of, row[: limits.MAX_MANIFEST_COLUMNS + 1]))
+        except Exception:
+            raise damaged from None
 
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    return [rows_of(sheet) for sheet in visible[:_SHEETS]]
+    return [partial(rows, sheet) for sheet in visible[:_SHEETS]]
 
 
 def _text_of(cell: Any) -> str:

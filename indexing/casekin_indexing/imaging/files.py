@@ -1,55 +1,68 @@
-"""Opening a file with the reader that its content calls for.
+"""Opening files with the readers that their content calls for.
 
 The readers of DICOM and of volumes are imported when first needed, as most queries are pictures.
 """
 
 from contextlib import ExitStack
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
 
 from casekin_indexing.imaging.drawing import Drawing
 from casekin_indexing.imaging.raster import open_raster
-from casekin_indexing.imaging.selection import Selection
 from casekin_indexing.imaging.source import Format, Source, identify, open_source
 from casekin_indexing.imaging.volume import Scan, choose_frame
 from casekin_indexing.imaging.voxels import Voxels
 
-_DICOM = (Format.DICOM, Format.ZIP)
-_VOLUMES = (Format.NIFTI, Format.NRRD)
+if TYPE_CHECKING:
+    from casekin_indexing.imaging.dicom.instance import Instance
 
 
-def open_scan(
-    files: ExitStack, image: Source, frame: int | None, mask: Source | None = None
-) -> Scan:
-    """A DICOM `mask` picks the volume that it was drawn on, from a series that holds several."""
-    kind = identify(image, "image")
-    if kind in _DICOM:
-        from casekin_indexing.imaging.dicom.series import open_series
+class Input:
+    """An image or a mask, whose files stay open as long as `files` does."""
 
-        outline = mask if mask is not None and identify(mask, "mask") in _DICOM else None
-        return open_series(files, image, frame, outline)
-    if kind in _VOLUMES:
-        return _open_voxels(files, image, kind).scan(frame)
-    if kind is not Format.TIFF:
-        choose_frame(1, frame)
-    return open_raster(files.enter_context(open_source(image)), kind, frame).scan()
+    def __init__(self, files: ExitStack, source: Source, role: str) -> None:
+        self._files, self._source = files, source
+        self._kind = identify(source, role)
 
+    def scan(self, frame: int | None, mask: "Input | None" = None) -> Scan:
+        """A DICOM `mask` picks the volume that it was drawn on from a series of several."""
+        if self._instances:
+            from casekin_indexing.imaging.dicom.series import open_series
 
-def open_drawing(files: ExitStack, mask: Source, selection: Selection, scan: Scan) -> Drawing:
-    kind = identify(mask, "mask")
-    if kind in _DICOM:
-        from casekin_indexing.imaging.dicom.masks import open_dicom_mask
+            return open_series(self._instances, frame, mask._instances if mask else ())
+        if voxels := self._voxels():
+            return voxels.scan(frame)
+        raster = open_raster(self._open(), self._kind, frame)
+        choose_frame(raster.frames, frame)
+        return raster.scan()
 
-        return open_dicom_mask(files, mask, scan)
-    if kind in _VOLUMES:
-        return _open_voxels(files, mask, kind).drawing(selection.frame)
-    return open_raster(files.enter_context(open_source(mask)), kind, selection.frame).drawing()
+    def drawing(self, frame: int | None, scan: Scan) -> Drawing:
+        if self._instances:
+            from casekin_indexing.imaging.dicom.masks import read_dicom_mask
 
+            return read_dicom_mask(self._instances, scan)
+        if voxels := self._voxels():
+            return voxels.drawing(frame)
+        return open_raster(self._open(), self._kind, frame).drawing()
 
-def _open_voxels(files: ExitStack, source: Source, kind: Format) -> Voxels:
-    file = files.enter_context(open_source(source))
-    if kind is Format.NIFTI:
-        from casekin_indexing.imaging.nifti import open_nifti
+    @cached_property
+    def _instances(self) -> "list[Instance]":
+        if self._kind not in (Format.DICOM, Format.ZIP):
+            return []
+        from casekin_indexing.imaging.dicom.series import read_instances
 
-        return open_nifti(file)
-    from casekin_indexing.imaging.nrrd import open_nrrd
+        return read_instances(self._files, self._source)
 
-    return open_nrrd(file)
+    def _voxels(self) -> Voxels | None:
+        if self._kind is Format.NIFTI:
+            from casekin_indexing.imaging.nifti import open_nifti
+
+            return open_nifti(self._open())
+        if self._kind is Format.NRRD:
+            from casekin_indexing.imaging.nrrd import open_nrrd
+
+            return open_nrrd(self._open())
+        return None
+
+    def _open(self) -> IO[bytes]:
+        return self._files.enter_context(open_source(self._source))

@@ -126,9 +126,12 @@ class Grid:
         size = " x ".join(map(str, self.shape[:0:-1] if self.shape[0] == 1 else self.shape[::-1]))
         if not self.placed:
             return f"{size} pixels"
-        spans = zip("xyz", *self.bounds(), strict=True)
-        extent = ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in spans)
-        return f"{size} pixels at {extent} mm (LPS)"
+        return f"{size} pixels at {extent(self.bounds())}"
+
+
+def extent(bounds: Floats) -> str:
+    spans = zip("xyz", *bounds, strict=True)
+    return ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in spans) + " mm (LPS)"
 
 
 def unit(vector: Floats) -> Floats:

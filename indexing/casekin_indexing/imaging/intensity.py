@@ -34,7 +34,8 @@ def rescaled(stored: Array, slope: float = 1.0, intercept: float = 0.0) -> Array
         if abs(slope) == 1 and intercept % 1 == 0 and max(map(abs, ends)) < 2**15:
             # Wrapping on the way does no harm, as the result is known to fit.
             return stored.astype(np.int16) * int(slope) + np.array(int(intercept)).astype(np.int16)
-    values = (stored.astype(np.float64) * slope + intercept).astype(np.float32)
+    with np.errstate(all="ignore"):
+        values = (stored.astype(np.float64) * slope + intercept).astype(np.float32)
     return padded(values, np.isinf(values))
 
 

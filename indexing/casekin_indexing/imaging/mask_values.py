@@ -74,7 +74,7 @@ def _compact(plane: Array) -> Array:
         return plane
     if plane.dtype.kind == "f":
         plane = np.where(np.isfinite(plane), plane, 0)
-    small = plane.astype(np.uint8)
+    small = plane.clip(0, 255).astype(np.uint8)
     return small if np.array_equal(small, plane) else plane
 
 

@@ -33,12 +33,12 @@ def open_nifti(file: IO[bytes]) -> Voxels:
             message = "The NIfTI file holds complex numbers. Save their magnitude instead."
             raise CasekinError("unsupported_pixels", message)
         scale = _MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1.0)
-        if header["sform_code"] or header["qform_code"]:
-            axes = header.get_best_affine()[:3].T * _RAS_TO_LPS * scale
+        axes = header.get_best_affine()[:3].T * _RAS_TO_LPS * scale
+        if (header["sform_code"] or header["qform_code"]) and axes[:3].any(axis=1).all():
             steps = axes[2::-1]
             grid = Grid.regular(shape, axes[3], steps)
         else:
-            across, down, deep = (abs(float(size)) * scale for size in header["pixdim"][1:4])
+            across, down, deep = (float(size) * scale for size in header["pixdim"][1:4])
             spacing = (down, across) if is_spacing(down, across) else None
             steps, grid = None, Grid.unplaced(shape, spacing, deep if is_spacing(deep) else None)
         offset = max(header.get_data_offset(), header.single_vox_offset)
@@ -66,8 +66,9 @@ def _header(start: bytes) -> Any:
             if header["magic"] != kind.single_magic:
                 message = "This NIfTI header has its voxels in another file. Save one .nii file."
                 raise CasekinError("detached_data", message)
-            if header["pixdim"][0] != -1:  # The standard reads 0 as 1, and nibabel refuses it.
-                header["pixdim"][0] = 1
+            # The standard reads these as they are set here, but nibabel refuses them.
+            header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1
+            header["pixdim"][1:4] = np.abs(header["pixdim"][1:4])
             return header
     message = "The file is gzipped, but what it holds is not NIfTI. Unpack it, or send a ZIP."
     raise CasekinError("unknown_format", message)

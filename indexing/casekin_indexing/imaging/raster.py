@@ -45,6 +45,7 @@ class Raster:
     """(row, column) of greys or indices, or (row, column, channel)."""
     orientation: int
     coloured: bool
+    frames: int = 1
     palette: Array | None = None
     lossy: bool = False
     shown: bool = False
@@ -89,13 +90,14 @@ class Raster:
 
     def _holds_indices(self, plane: Array) -> bool:
         """Not where an optimiser chose the palette, which puts the background at any index."""
-        used = np.flatnonzero(np.bincount(plane.ravel()))
-        colours = self._through_palette(used)
-        blank = ~colours[:, :3].any(axis=1)
-        if colours.shape[1] == 4 and not colours[:, 3].all():
-            blank = colours[:, 3] == 0
-        greys = len(used) > 16 and (colours[:, :3] == colours[:, :1]).all()
-        return not greys and bool((used[0] == 0 and blank[0]) or not blank.any())
+        used = self._through_palette(np.flatnonzero(np.bincount(plane.ravel())))
+        if len(used) > 16 and (used[:, :3] == used[:, :1]).all():
+            return False
+        border = np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
+        background = np.bincount(border).argmax()
+        colour = self._through_palette(np.array(background)).tolist()
+        blank = colour[3:] == [0] or colour[:3] in ([0] * 3, [255] * 3)
+        return bool(background == 0 or not blank)
 
 
 def open_raster(file: IO[bytes], kind: Format, frame: int | None) -> Raster:
@@ -151,7 +153,8 @@ def _open_tiff(file: IO[bytes], frame: int | None) -> Raster:
         pages = [page for page in tiff.pages if page.shape == first.shape]
     stacked = series.shape[: -len(first.shape)]
     count = stacked[-1] if len(stacked) > 1 else len(pages)
-    start = count * choose_frame(len(pages) // count, frame if len(stacked) > 1 else None)
+    frames = len(pages) // count
+    start = count * choose_frame(frames, frame) if frames > 1 else 0
     shape = (count, first.imagelength, first.imagewidth)
     limits.require_readable_shape(*shape)
 
@@ -176,6 +179,7 @@ def _open_tiff(file: IO[bytes], frame: int | None) -> Raster:
         page=page,
         orientation=first.tags.valueof(Base.Orientation, 1),
         coloured="S" in first.axes,
+        frames=frames,
         palette=(np.asarray(first.colormap).T >> 8).astype(np.uint8) if indexed else None,
         lossy=first.compression == COMPRESSION.JPEG,
     )

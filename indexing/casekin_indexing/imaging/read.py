@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from casekin_indexing.errors import CasekinError
+from casekin_indexing.arrays import Mask
+from casekin_indexing.errors import CasekinError, Notice
 from casekin_indexing.imaging.alignment import aligned
 from casekin_indexing.imaging.display import Display
 from casekin_indexing.imaging.drawing import Drawing, Patch
-from casekin_indexing.imaging.files import open_drawing, open_scan
+from casekin_indexing.imaging.files import Input
 from casekin_indexing.imaging.lesion import Lesion
 from casekin_indexing.imaging.mask_values import not_a_mask
 from casekin_indexing.imaging.outlines import ONLY_REGION, Outline, outlines_of
@@ -31,15 +32,16 @@ def read_lesions(image: Source, mask: Source | None, selection: Selection) -> li
         raise CasekinError("unknown_region", "A region was named, but no mask came. Send the mask.")
     quieten()
     with ExitStack() as files:
-        scan = open_scan(files, image, selection.frame, mask)
+        outlines = None if mask is None else Input(files, mask, "mask")
+        scan = Input(files, image, "image").scan(selection.frame, outlines)
         display = Display.of(scan.grid, selection.spacing_mm)
         if selection.slice is not None:
             scan.one_slice(selection.slice)
         if selection.prompt:
             return _prompted(scan, display, selection.prompt, scan.one_slice(selection.slice))
-        if mask is None:
+        if outlines is None:
             return _whole(scan, display, selection.slice)
-        drawing = open_drawing(files, mask, selection, scan)
+        drawing = outlines.drawing(selection.frame, scan)
         return _masked(scan, display, drawing, selection)
 
 
@@ -47,7 +49,7 @@ def read_volume(image: Source, selection: Selection) -> Volume:
     """The image as Casekin shows it: all of it, or `selection.slice` alone."""
     quieten()
     with ExitStack() as files:
-        scan = open_scan(files, image, selection.frame)
+        scan = Input(files, image, "image").scan(selection.frame)
         display = Display.of(scan.grid, selection.spacing_mm)
         count = scan.grid.shape[0]
         numbers = range(count) if selection.slice is None else [scan.one_slice(selection.slice)]
@@ -78,27 +80,22 @@ def _whole(scan: Scan, display: Display, named: int | None) -> list[Lesion]:
 
 def _prompted(scan: Scan, display: Display, prompt: Prompt, number: int) -> list[Lesion]:
     [plane] = scan.read([number])
-    drawn = outline(display.pixels(plane), prompt)
-    region = Outline(ONLY_REGION, {number: Patch(0, 0, display.undo(drawn))}, drawn)
+    region = _drawn(ONLY_REGION, number, outline(display.pixels(plane), prompt), display)
     return lesions_of(replace(scan, read=lambda _: iter([plane])), display, [region], number)
 
 
 def _masked(scan: Scan, display: Display, drawing: Drawing, selection: Selection) -> list[Lesion]:
-    flat = not drawing.grid.placed and drawing.grid.shape[0] == 1
-    if flat and drawing.grid.shape[1:] == display.shape and _is_over_picture(drawing, scan):
+    size = drawing.grid.shape[1:]
+    flat = drawing.grid is not scan.grid and not drawing.grid.placed and drawing.grid.shape[0] == 1
+    if flat and size == display.shape and _is_over_picture(drawing, scan):
         number = scan.one_slice(selection.slice)
-        regions = []
-        for region in outlines_of(drawing.layers, replace(selection, slice=None)):
-            drawn = region.patches[0].spread(display.shape)
-            regions.append(Outline(region.name, {number: Patch(0, 0, display.undo(drawn))}, drawn))
+        regions = [
+            _drawn(region.name, number, region.patches[0].spread(size), display)
+            for region in outlines_of(drawing.layers, replace(selection, slice=None))
+        ]
     else:
-        if flat and drawing.grid.shape[1:] == scan.grid.shape[1:]:
-            number = scan.one_slice(selection.slice)
-            layers = [
-                replace(layer, patches={number + n: p for n, p in layer.patches.items()})
-                for layer in drawing.layers
-            ]
-            drawing = replace(drawing, grid=scan.grid, layers=layers)
+        if flat and size == scan.grid.shape[1:]:
+            drawing = _on_slice(drawing, scan.one_slice(selection.slice), display)
         elif drawing.grid is not scan.grid:
             drawing = aligned(drawing, scan)
         regions = outlines_of(drawing.layers, selection)
@@ -109,9 +106,27 @@ def _masked(scan: Scan, display: Display, drawing: Drawing, selection: Selection
     return lesions
 
 
+def _drawn(name: str, number: int, mask: Mask, display: Display) -> Outline:
+    return Outline(name, {number: Patch(0, 0, display.undo(mask))}, mask)
+
+
 def _is_over_picture(drawing: Drawing, scan: Scan) -> bool:
-    """Whether a flat mask of the shown picture's size belongs to that, or to the stored pixels."""
-    return drawing.shown or drawing.grid.shape[1:] != scan.grid.shape[1:]
+    """Whether a flat mask of the shown picture's size belongs to that, or to the stored pixels.
+
+    One slice of a NIfTI or NRRD volume has no stored rows and columns of its own.
+    """
+    cut_from_volume = scan.stored_grid is not None and scan.grid.shape[0] > 1
+    return drawing.shown or cut_from_volume or drawing.grid.shape[1:] != scan.grid.shape[1:]
+
+
+def _on_slice(drawing: Drawing, number: int, display: Display) -> Drawing:
+    layers = [
+        replace(layer, patches={number + n: patch for n, patch in layer.patches.items()})
+        for layer in drawing.layers
+    ]
+    message = "The mask was laid over the image as stored, and both were then turned upright."
+    warnings = (Notice("mask_turned", message),) if display.turns else ()
+    return replace(drawing, layers=layers, warnings=warnings)
 
 
 def _are_swapped(lesions: list[Lesion]) -> bool:

@@ -93,8 +93,7 @@ def quieten() -> None:
 
     It is not undone afterwards, because neither setting can be changed for one thread alone.
     """
-    modules = "|".join((*_PARSERS, r"casekin_indexing\.imaging"))
-    warnings.filterwarnings("ignore", module=rf"({modules})(\.|$)")
+    warnings.filterwarnings("ignore", module=rf"({'|'.join(_PARSERS)})(\.|$)")
     for name in _PARSERS:
         logger = logging.getLogger(name)
         logger.propagate = False
