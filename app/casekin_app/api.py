@@ -21,6 +21,7 @@ from casekin_app.routes import (
     batches,
     cases,
     collections,
+    evaluations,
     health,
     inspecting,
     jobs,
@@ -39,7 +40,7 @@ from casekin_indexing.services.search import Searcher
 from casekin_indexing.settings import Settings
 from casekin_indexing.storage.outage import Outage
 
-_ROUTES = (collections, cases, batches, search, pictures, inspecting, jobs, keys)
+_ROUTES = (collections, cases, batches, search, pictures, inspecting, evaluations, jobs, keys)
 _DESCRIPTION = """Outline a lesion, and get the most similar past cases and their diagnoses.
 
 Casekin is research software, not a medical device."""

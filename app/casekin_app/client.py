@@ -18,6 +18,7 @@ from casekin_app.options import CaseEdits, File, QueryOptions, RegionOptions, Se
 from casekin_app.schemas.cases import CaseDetail, CaseRecord, Inspection, Segmentation
 from casekin_app.schemas.collections import Collection, Recipes
 from casekin_app.schemas.common import Metadata, Page, RecipeChoice
+from casekin_app.schemas.evaluations import Comparison, Evaluation, Measure
 from casekin_app.schemas.jobs import Job, JobSummary, Remark, Upload
 from casekin_app.schemas.keys import AuditEntry, IssuedKey, Key, Scope
 from casekin_app.schemas.search import Classification, SearchResult
@@ -165,6 +166,8 @@ class Client(Connection):
         fold_field: str | None = None,
         group_by: str | None = None,
         label_field: str | None = None,
+        label_rules: Mapping[str, Mapping[str, Any]] | None = None,
+        filter: Mapping[str, Any] | None = None,
         checks: bool | None = None,
     ) -> Job:
         body = {
@@ -172,14 +175,25 @@ class Client(Connection):
             "fold_field": fold_field,
             "group_by": group_by,
             "label_field": label_field,
+            "label_rules": label_rules,
+            "filter": filter,
             "checks": checks,
         }
         given = {name: value for name, value in body.items() if value is not None}
         return self.call(Job, "POST", within(collection, "evaluations"), json=given)
 
+    def scores(self, job: Job) -> Evaluation:
+        """A finished evaluation's result."""
+        return self.call(Evaluation, "GET", f"{_job(job.id)}/scores")
+
+    def compare(self, jobs: Sequence[str], measure: Measure = "map") -> Comparison:
+        """Rank recipes over the evaluations with these ids, each of another collection."""
+        body = {"jobs": jobs, "measure": measure}
+        return self.call(Comparison, "POST", "/v1/comparisons", json=body)
+
     def report(self, job: Job) -> str:
         """An evaluation as a self-contained HTML page."""
-        return self.request("GET", f"/v1/jobs/{job.id}/report").text
+        return self.request("GET", f"{_job(job.id)}/report").text
 
     def job(self, id: str) -> Job:
         return self.call(Job, "GET", _job(id))

@@ -11,6 +11,7 @@ from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.services import batch_ingest, deleting, indexing, train
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
+from casekin_indexing.services.evaluation.job import evaluate
 from casekin_indexing.services.settling import awaiting
 from casekin_indexing.services.tasks import Overtaken, Superseded, finishing
 from casekin_indexing.storage.blobs import MissingBlob
@@ -29,6 +30,7 @@ HANDLERS: dict[str, Callable[[Backend, Task], None]] = {
     "fit": train.fit,
     "purge": train.purge,
     "erase": deleting.erase,
+    "evaluate": evaluate,
 }
 
 # A task that was running when its worker died may be innocent. After two deaths, one over many

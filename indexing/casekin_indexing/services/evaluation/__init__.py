@@ -1,0 +1,1 @@
+"""Cross-validation of recipes on a collection, with nothing fitted on a held-out case."""
