@@ -198,8 +198,9 @@ class Client(Connection):
     def job(self, id: str) -> Job:
         return self.call(Job, "GET", _job(id))
 
-    def jobs(self, collection: str) -> list[JobSummary]:
-        return self.call(Page[JobSummary], "GET", within(collection, "jobs")).items
+    def jobs(self, collection: str, *, kind: str | None = None) -> list[JobSummary]:
+        only = {} if kind is None else {"kind": kind}
+        return self.call(Page[JobSummary], "GET", within(collection, "jobs"), params=only).items
 
     def remarks(self, job: Job) -> Iterator[Remark]:
         return self.pages(Page[Remark], f"{_job(job.id)}/remarks")
