@@ -1,7 +1,8 @@
 """The bag of words and the Fisher vector, against scikit-learn and scikit-image.
 
-A peer uses the vocabulary that Casekin fitted, in float32. Steps that it has no call for, such as
-Nyúl's standardisation and the margin strip, are Casekin's own and are timed on both sides.
+A peer uses the vocabulary that Casekin fitted, in float32, and takes the same patches.
+Steps that it has no call for, such as Nyúl's standardisation and the margin strip, are Casekin's
+own and are timed on both sides.
 """
 
 from collections.abc import Sequence
@@ -18,14 +19,12 @@ from casekin_indexing.arrays import Floats, Integers, Mask
 from casekin_indexing.descriptors.descriptor import Vocabulary
 from casekin_indexing.descriptors.fisher import FisherVector
 from casekin_indexing.descriptors.margin import unroll_margin
+from casekin_indexing.descriptors.mixture import Mixture
 from casekin_indexing.descriptors.patches import lattice, surroundings
 from casekin_indexing.descriptors.region_bow import RegionBagOfWords
-from casekin_indexing.descriptors.visual_words import _VARIANCE_FLOOR
+from casekin_indexing.descriptors.visual_words import VARIANCE_FLOOR
 from casekin_indexing.imaging import nyul
 from casekin_indexing.imaging.region import Region
-
-# Of a large region, both descriptors sample this many patches, and so do their peers.
-PATCH_BUDGET = 12_000
 
 
 def bag_of_words(regions: Sequence[Region]) -> Row:
@@ -39,11 +38,11 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
 
     def words(image: Floats, corners: Mask, k_means: KMeans) -> tuple[Integers, Integers]:
         """The row and the word of each patch."""
-        rows, columns = lattice(corners, bag.stride, PATCH_BUDGET)
+        rows, columns = lattice(corners, bag.stride)
         every = extract_patches_2d(image, (bag.patch, bag.patch)).reshape(-1, bag.patch**2)
         patches = every[rows * corners.shape[1] + columns]
         patches -= patches.mean(axis=1, keepdims=True)
-        patches /= np.sqrt((patches**2).mean(axis=1, keepdims=True) + _VARIANCE_FLOOR)
+        patches /= np.sqrt((patches**2).mean(axis=1, keepdims=True) + VARIANCE_FLOOR)
         return rows, k_means.predict(patches)
 
     def peer(region: Region) -> Floats:
@@ -70,36 +69,55 @@ def bag_of_words(regions: Sequence[Region]) -> Row:
 
 
 def fisher(regions: Sequence[Region]) -> Row:
+    """From a region's pixels to its vector."""
     descriptor = FisherVector()
     vocabulary = descriptor.fit(regions)
     mixture, half = _mixture(vocabulary), descriptor.patch // 2
 
-    def pooled(points: Floats) -> Floats:
-        # Casekin has no gradient by the weights, and the opposite sign for the deviations.
-        by_means, by_deviations = np.split(
-            fisher_vector(points, mixture)[mixture.n_components :], 2
-        )
-        gradients = np.concatenate([by_means, -by_deviations])
-        roots: Floats = np.sign(gradients) * np.sqrt(np.abs(gradients))
-        return roots / np.linalg.norm(roots)
-
     def peer(region: Region) -> Floats:
-        image, mask = descriptor._augmented(region)
-        rows, columns = lattice(mask, descriptor.stride, PATCH_BUDGET)
+        image, mask = descriptor.augmented(region)
+        rows, columns = lattice(mask, descriptor.stride)
         order = np.argsort(np.rint(image[rows + half, columns + half] * 2**20), kind="stable")
         patches = sliding_window_view(image, (descriptor.patch,) * 2)[rows[order], columns[order]]
         points = patches.reshape(len(order), -1) @ vocabulary["axes"] - vocabulary["centre"].T
-        cuts = np.arange(1, descriptor.bands) * len(points) // descriptor.bands
-        return np.concatenate([pooled(band) for band in np.split(points, cuts)])
+        return _encoded(points, mixture, descriptor.bands)
 
     return race(
-        "Fisher vector",
-        "skimage.feature.fisher_vector",
+        "Fisher vector, from pixels",
+        "NumPy patches and skimage.feature.fisher_vector",
         regions,
         lambda region: descriptor.describe(region, vocabulary),
         peer,
         tolerance=0.01,
     )
+
+
+def fisher_encoding(regions: Sequence[Region]) -> Row:
+    """From reduced patches to the vector, which is the only step that scikit-image has."""
+    descriptor = FisherVector()
+    vocabulary = descriptor.fit(regions)
+    ours = Mixture(vocabulary["weights"], vocabulary["means"], vocabulary["variances"])
+    theirs = _mixture(vocabulary)
+    points = [descriptor.points(region, vocabulary) for region in regions]
+    return race(
+        "Fisher vector, encoding alone",
+        "skimage.feature.fisher_vector",
+        [(each, each.T.copy()) for each in points],  # Each side gets its own layout.
+        lambda layouts: ours.fisher_vectors(layouts[0], descriptor.bands).ravel(),
+        lambda layouts: _encoded(layouts[1], theirs, descriptor.bands),
+        tolerance=0.01,
+    )
+
+
+def _encoded(points: Floats, mixture: GaussianMixture, bands: int) -> Floats:
+    vectors = []
+    for band in np.split(points, np.arange(1, bands) * len(points) // bands):
+        # Casekin has no gradient by the weights, and the opposite sign for the deviations.
+        by_means, by_deviations = np.split(fisher_vector(band, mixture)[mixture.n_components :], 2)
+        gradients = np.concatenate([by_means, -by_deviations])
+        roots = np.sign(gradients) * np.sqrt(np.abs(gradients))
+        vectors.append(roots / np.linalg.norm(roots))
+    return np.concatenate(vectors)
 
 
 def _k_means(table: Floats) -> KMeans:

@@ -25,7 +25,6 @@ from casekin_indexing.descriptors.patches import (
 from casekin_indexing.imaging.region import Region
 from casekin_indexing.pca import principal_components
 
-_PATCH_BUDGET = 12_000
 _TRAINING_PATCHES = 60_000
 _CALIBRATED_RANGE = (-1000.0, 1000.0)
 
@@ -57,7 +56,7 @@ class FisherVector(Descriptor):
         patches = np.hstack(
             [
                 cut_patches(image, *scattered(mask, share, random), self.patch)
-                for image, mask in map(self._augmented, sample)
+                for image, mask in map(self.augmented, sample)
             ]
         )
         basis = principal_components(patches.T, self.dimensions)
@@ -67,16 +66,20 @@ class FisherVector(Descriptor):
 
     def describe(self, region: Region, vocabulary: Vocabulary) -> Floats:
         mixture = Mixture(vocabulary["weights"], vocabulary["means"], vocabulary["variances"])
-        image, mask = self._augmented(region)
-        rows, columns = lattice(mask, self.stride, _PATCH_BUDGET)
+        return mixture.fisher_vectors(self.points(region, vocabulary), self.bands).ravel()
+
+    def points(self, region: Region, vocabulary: Vocabulary) -> Floats:
+        """(dimension, patch): the reduced patches, from the darkest centre to the brightest."""
+        image, mask = self.augmented(region)
+        rows, columns = lattice(mask, self.stride)
         half = self.patch // 2
         order = _stable_order(image[rows + half, columns + half])
         patches = cut_patches(image, rows[order], columns[order], self.patch)
-        points = vocabulary["axes"].T @ patches
+        points: Floats = vocabulary["axes"].T @ patches
         points -= vocabulary["centre"]
-        return mixture.fisher_vectors(points, self.bands).ravel()
+        return points
 
-    def _augmented(self, region: Region) -> tuple[Floats, Mask]:
+    def augmented(self, region: Region) -> tuple[Floats, Mask]:
         """The scaled image and the dilated mask, in a box. The image has half a patch more."""
         box = widened(region.bounds, self.dilation, region.mask.shape)
         outside = (~region.mask[box]).view(np.uint8)
@@ -88,5 +91,5 @@ class FisherVector(Descriptor):
 
 def _stable_order(values: Floats) -> Integers:
     """A stable `argsort` to six decimals, at the speed of NumPy's vectorised plain sort."""
-    keys = np.rint(values * 2**20).astype(np.int64) * _PATCH_BUDGET + np.arange(len(values))
-    return np.sort(keys) % _PATCH_BUDGET
+    keys = np.rint(values * 2**20).astype(np.int64) * len(values) + np.arange(len(values))
+    return np.sort(keys) % len(values)

@@ -8,6 +8,9 @@ import numpy as np
 
 from casekin_indexing.arrays import Floats, Integers, Mask
 
+PATCH_BUDGET = 12_000
+"""The most patches that are taken from one region."""
+
 
 def surroundings(pixels: Floats, bounds: tuple[slice, slice], margin: int) -> Floats:
     """A copy of a box and `margin` pixels around it. The image's edge repeats beyond its border."""
@@ -31,7 +34,7 @@ def widened(
     return rows, columns
 
 
-def lattice(mask: Mask, stride: int, budget: int) -> tuple[Integers, Integers]:
+def lattice(mask: Mask, stride: int, budget: int = PATCH_BUDGET) -> tuple[Integers, Integers]:
     """The rows and columns of every `stride`th pixel each way: at least one, at most `budget`."""
     stride = max(stride, math.isqrt(int(np.count_nonzero(mask)) // budget))
     if not mask[::stride, ::stride].any():  # A thin region can slip between the lattice's points.

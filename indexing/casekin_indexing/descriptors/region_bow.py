@@ -19,7 +19,6 @@ from casekin_indexing.descriptors.visual_words import learn_words, nearest_words
 from casekin_indexing.imaging import nyul
 from casekin_indexing.imaging.region import Region
 
-_PATCH_BUDGET = 12_000
 _TRAINING_PATCHES_PER_WORD = 60
 
 
@@ -78,10 +77,10 @@ class RegionBagOfWords(Descriptor):
             standard = scale.apply(image, marks, region.calibrated)
             return nearest_words(cut_patches(standard, *corners, self.patch), table)
 
-        corners = lattice(region.mask[region.bounds], self.stride, _PATCH_BUDGET)
+        corners = lattice(region.mask[region.bounds], self.stride)
         inner = words(self._box(region), corners, vocabulary["region_words"])
         margin = unroll_margin(region, self.reach)
-        corners = lattice(self._corners_in(margin.strip), self.stride, _PATCH_BUDGET)
+        corners = lattice(self._corners_in(margin.strip), self.stride)
         outer = words(self._wrapped(margin.strip), corners, vocabulary["margin_words"])
         bins = margin.quadrants[corners[0]] * self.margin_words + outer
         quadrants = np.bincount(bins, minlength=4 * self.margin_words).reshape(4, -1)
@@ -90,7 +89,7 @@ class RegionBagOfWords(Descriptor):
             quadrants.sum(0),
             quadrants.ravel(),
         )
-        return np.sqrt(np.concatenate([each / each.sum() for each in levels]), dtype=np.float32)
+        return np.concatenate([np.sqrt(each / each.sum()) for each in levels], dtype=np.float32)
 
     def _box(self, region: Region) -> Floats:
         """The image in which a patch's corner has its centre's position in the bounding box."""

@@ -7,7 +7,7 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.descriptors.best_match import best_rows
 
 # For intensities on a scale of 0 to 1. Without these, noise in flat patches is blown up.
-_VARIANCE_FLOOR = 0.01
+VARIANCE_FLOOR = 0.01
 _EIGENVALUE_FLOOR = 0.01
 _ROUNDS = 10
 
@@ -60,7 +60,7 @@ def _normalised(patches: Floats) -> Floats:
         for n in range(count):
             scales[n] += (patches[i, n] - means[n]) ** 2
     for n in range(count):
-        scales[n] = np.float32(1) / np.sqrt(np.float32(scales[n] / size + _VARIANCE_FLOOR))
+        scales[n] = np.float32(1) / np.sqrt(np.float32(scales[n] / size + VARIANCE_FLOOR))
     result = np.empty((size + 1, count), np.float32)
     result[size] = 1
     for i in range(size):

@@ -20,13 +20,14 @@ from casekin_indexing.retrieval.inner_folds import inner_folds
 from casekin_indexing.retrieval.linear import LinearSpace, draw_sample
 from casekin_indexing.retrieval.metric import UNLABELLED, Metric, Space, Training
 from casekin_indexing.retrieval.scanner import VectorScanner
+from casekin_indexing.retrieval.scores import score_rankings
 
 # λ is one of these times the mean variance along the axes of the cases' span.
 _STRENGTHS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 0.001)
 _UNTESTED_STRENGTH = 1.0
 _INNER_FOLDS = 4
 _MAX_QUERIES = 500
-_MAX_RANKED = 2000
+_MAX_RANKED = 1000
 _APPEARANCE_DIMENSIONS = 64
 
 
@@ -146,7 +147,6 @@ def _trial(rows: Floats, labels: Integers, queries: Floats, truth: Integers) -> 
     alike, unlike = _pair_factors(coordinates, labels)
     scatter, means = alike.T @ alike, unlike[len(rows) :]
     ranked = _thinned(np.arange(len(rows)), _MAX_RANKED)
-    relevant = truth[:, None] == labels[ranked]
     scores = []
     for ridge in _STRENGTHS:
         factor = cho_factor(_with_ridge(scatter, ridge).T, overwrite_a=True, check_finite=False)
@@ -157,9 +157,8 @@ def _trial(rows: Floats, labels: Integers, queries: Floats, truth: Integers) -> 
         together = _with_ridge(basis.T @ scatter @ basis, ridge)
         axes = basis @ _leading_axes(apart.T @ apart, together, len(means) - 1)
         distances = VectorScanner.between(queries @ to_features(axes), (coordinates @ axes)[ranked])
-        hits = np.take_along_axis(relevant, np.argsort(distances), axis=1)
-        precision = hits.cumsum(axis=1) / np.arange(1, len(ranked) + 1)
-        scores.append(float(np.mean((precision * hits).sum(1) / np.maximum(hits.sum(1), 1))))
+        precisions = score_rankings(distances, truth, labels[ranked]).average_precision
+        scores.append(float(np.nansum(precisions)) / len(truth))
     return scores
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from casekin_indexing.arrays import Integers
+from casekin_indexing.retrieval.splits import stratified_folds
 
 
 def inner_folds(
@@ -14,9 +15,7 @@ def inner_folds(
 
     A fold is left out unless it can learn two labels and score one of them, so there may be none.
     """
-    _, first, member = np.unique(groups, return_index=True, return_inverse=True)
-    # Dealing the groups out in label order spreads each label over the folds.
-    folds = np.argsort(np.argsort(labels[first], kind="stable"))[member] % count
+    folds = stratified_folds(labels, groups, count)
     for fold in range(count):
         learnt = np.flatnonzero(folds != fold)
         known = np.unique(labels[learnt])

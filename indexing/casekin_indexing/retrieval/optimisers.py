@@ -26,9 +26,11 @@ def genetic_search(score: Score, size: int, steps: int, random: np.random.Genera
     population = random.uniform(-1, 1, (_POPULATION, size))
     scores = np.array([score(member) for member in population])
     for _ in range(steps):
-        mother, father = random.choice(population, 2, replace=False)
-        child = np.where(random.random(size) < 0.5, mother, father)
-        child = np.where(random.random(size) < _MUTATION, random.uniform(-1, 1, size), child)
+        mother, father = population[random.choice(_POPULATION, 2, replace=False)]
+        mixed = np.where(random.random(size) < 0.5, mother, father)
+        child: Floats = np.where(
+            random.random(size) < _MUTATION, random.uniform(-1, 1, size), mixed
+        )
         worst = scores.argmin()
         if (value := score(child)) >= scores[worst]:
             population[worst], scores[worst] = child, value
