@@ -55,7 +55,9 @@ def test_a_batch_sent_twice_at_once_doubles_nothing(client):
 def test_folders_of_whole_images_need_no_manifest_mask_or_patient(client):
     name = new_collection(client)
     samples = [synthetic.draw(number) for number in range(6)]
-    archive = zipped({f"{each.label}/{number}.png": each.image for number, each in enumerate(samples)})
+    archive = zipped(
+        {f"{each.label}/{number}.png": each.image for number, each in enumerate(samples)}
+    )
     for _ in range(2):
         finished(client, send_batch(client, name, archive))
     assert set(client.collection(name).labels.values()) == {2}
@@ -71,8 +73,12 @@ def test_what_is_no_zip_is_refused_before_a_job_is_made(client):
 
 
 def test_a_manifest_that_cannot_be_used_fails_the_job_with_its_cause(client):
-    archive = zipped({"manifest.csv": "scan;diagnosis\na.png;cyst", "a.png": synthetic.draw(0).image})
-    job = client.wait(send_batch(client, new_collection(client), archive, columns={"label": "nothing"}))
+    archive = zipped(
+        {"manifest.csv": "scan;diagnosis\na.png;cyst", "a.png": synthetic.draw(0).image}
+    )
+    job = client.wait(
+        send_batch(client, new_collection(client), archive, columns={"label": "nothing"})
+    )
     assert job.state == "failed"
     assert "nothing" in job.errors[0].message
 

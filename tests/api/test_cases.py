@@ -94,7 +94,13 @@ def test_placeholder_patients_are_unknown_and_real_ones_are_hashed(client):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"id": "x" * 201}, {"id": "a\nb"}, {"metadata": {"deep": {"a": 1}}}, {"metadata": {"Patient": "Ann"}}]
+    "fields",
+    [
+        {"id": "x" * 201},
+        {"id": "a\nb"},
+        {"metadata": {"deep": {"a": 1}}},
+        {"metadata": {"Patient": "Ann"}},
+    ],
 )
 def test_fields_that_cannot_be_kept_are_refused(client, library, fields):
     assert refusal(client.add_case, library, **lesion(1) | fields).code == "invalid_field"

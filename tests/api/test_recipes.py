@@ -75,7 +75,10 @@ def test_a_bad_recipe_is_refused_with_its_cause(client, recipe, cause):
 
 
 def test_a_recipe_that_reads_metadata_follows_its_edits(client):
-    recipe = {"descriptors": [{"name": "circles", "values": ["age"]}], "metric": {"name": "euclidean"}}
+    recipe = {
+        "descriptors": [{"name": "circles", "values": ["age"]}],
+        "metric": {"name": "euclidean"},
+    }
     name = filled_collection(client, patients=15, views=1, recipe=recipe)
     query = lesion(100) | {"metadata": {"age": 5000}}
     farthest = client.search(name, k=100, **query).hits[-1].id

@@ -109,10 +109,11 @@ def test_a_stored_case_does_not_read_back_its_own_label(client):
     assert client.search(name, case="synthetic-000-0").differential[0].label == truth
 
 
-def test_ties_break_by_id(client, library):
-    result = client.search(library, emphasis=1, per_patient=0, k=7, **lesion(102))
-    of_its_kind = client.cases(library, filter={"label": result.hits[0].label})
-    assert ids(result) == sorted(case.id for case in of_its_kind)[:7]
+def test_ties_break_by_id(client):
+    name = new_collection(client)
+    jobs = [client.add_case(name, id=twin, **lesion(1)) for twin in "dbeac"]
+    finished(client, jobs[-1])
+    assert ids(client.search(name, k=3, **lesion(STRANGER))) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
