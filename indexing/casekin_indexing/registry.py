@@ -12,10 +12,13 @@ DESCRIPTORS = {
     "hough": "hough:HoughSignature",
     "multilevel": "multilevel:Multilevel",
     "region-bow": "region_bow:RegionBagOfWords",
+    "size": "size:Size",
     "spokes": "spokes:Spokes",
     "subgraphs": "subgraphs:Subgraphs",
+    "surroundings": "surroundings:Surroundings",
     "wavelet": "wavelet:Wavelet",
     "zernike": "zernike:Zernike",
+    "zones": "zones:Zones",
 }
 
 METRICS = {
