@@ -82,7 +82,7 @@ class _Child:
 
 def _serve(pipe: Connection) -> None:
     # The parent decides when to stop, and decoders print what they read, tags included.
-    os.setsid()
+    os.setpgrp()
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     while True:
