@@ -38,9 +38,9 @@ def map_chart(evaluation: Evaluation) -> str:
         axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="mAP")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x")
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, handletextpad=0.2)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, handletextpad=0.5)
 
-    return chart(draw, 9.5, 0.4 + 0.36 * len(recipes))
+    return chart(draw, 11.3, 0.4 + 0.36 * len(recipes))
 
 
 def precision_recall_chart(curves: Mapping[str, Curve]) -> str:

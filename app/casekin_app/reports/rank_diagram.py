@@ -33,8 +33,9 @@ def rank_diagram(test: RankTest) -> str:
                 (1 - edge, top + place) if left else (count + edge, top + count - 1 - place)
             )
             axes.plot([rank, rank, end], [0, depth, depth], color=MUTED, linewidth=1)
-            text = f" {caption(name)} ({rank:.2f}) "
-            axes.text(end, depth, text, ha="right" if left else "left", va="center")
+            text = f"{caption(name)} ({rank:.2f})"
+            side, gap = ("right", -edge / 3) if left else ("left", edge / 3)
+            axes.text(end + gap, depth, text, ha=side, va="center")
         for level, (low, high) in enumerate(bars, 1):
             axes.hlines(_BAR_GAP * level, low - edge / 4, high + edge / 4, COLOURS[0], linewidth=4)
         axes.set_ylim(top + half, -2.4)
