@@ -15,6 +15,7 @@ from casekin_indexing.retrieval.linear import in_turns
 # Each split weighs at most this many features, and a tree at most this many values at its root.
 _MAX_FEATURES = 512
 _MAX_VALUES = 2**21
+_MAX_CASES = 10_000
 _PRUNING_TRIALS = 8
 _LEAF = -1
 
@@ -84,7 +85,7 @@ class PrunedTree(Classifier):
 
 def affordable(labels: Integers, width: int) -> Integers:
     """The positions of as many cases as a tree is grown on."""
-    return in_turns(labels, _MAX_VALUES // min(width, _MAX_FEATURES))
+    return in_turns(labels, min(_MAX_CASES, _MAX_VALUES // min(width, _MAX_FEATURES)))
 
 
 def grow(rows: Floats, labels: Integers, pruning: float = 0.0) -> Any:
