@@ -71,7 +71,7 @@ def test_a_stroke_is_clipped_to_the_box_and_gives_way_to_the_background():
         (Prompt(point=(float("nan"), 1)), "invalid_prompt"),
         (Prompt(box=(0, 0, float("inf"), 5)), "invalid_prompt"),
         (Prompt(strokes=(((0, 0), (1e30, 1)),)), "invalid_prompt"),
-        (Prompt(polygon=((1, 1),) * (MAX_POINTS + 1)), "prompt_too_large"),
+        (Prompt(polygon=((1, 1),) * (MAX_POINTS + 1)), "too_large"),
         (Prompt(point=(30, 5)), "prompt_outside_image"),
         (Prompt(point=(5, -1)), "prompt_outside_image"),
         (Prompt(box=(0, 20, 9, 25)), "prompt_outside_image"),
@@ -92,3 +92,9 @@ def test_a_prompt_that_marks_nothing_is_refused(prompt, code):
 def test_a_point_outside_the_image_is_told_the_size():
     with pytest.raises(CasekinError, match=r"point 5,25 .* 30 pixels wide and 20 high"):
         outline(BLANK, Prompt(point=(5, 25)))
+
+
+def test_strokes_that_paint_a_large_image_are_refused():
+    rows = tuple(((0, y), (1100, y)) for y in range(1000))
+    with pytest.raises(CasekinError, match="pixels under strokes"):
+        read_marks(Prompt(strokes=rows), (1000, 1100))

@@ -37,7 +37,7 @@ def star_contours(
     gains += bonus
     chosen = _search(edges.field, centres, directions, radii, polarities, gains)
     points = centres[:, None] + directions * radii[chosen][..., None]
-    return np.asarray(2 * points + np.roll(points, 1, axis=1) + np.roll(points, -1, axis=1)) / 4
+    return np.asarray(points / 2 + (np.roll(points, 1, axis=1) + np.roll(points, -1, axis=1)) / 4)
 
 
 def level_contours(edges: Edges, min_area: float, around: Floats | None = None) -> Floats:

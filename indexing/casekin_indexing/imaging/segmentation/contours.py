@@ -30,7 +30,7 @@ class Edges:
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        smooth = cv2.GaussianBlur(values, (0, 0), 1.0)
+        smooth: Array = cv2.GaussianBlur(values, (0, 0), 1.0)
         across, down = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
         strength = np.hypot(across, down)
         scale = strength + 0.6 * strength.mean() + 1e-4
@@ -100,7 +100,7 @@ def consensus(points: Floats, weights: Floats, shape: tuple[int, ...]) -> Floats
     for contour, weight in zip(corners, weights / weights.sum(), strict=True):
         held = cv2.fillPoly(np.zeros(votes.shape, np.uint8), [contour], color=1)
         cv2.add(votes, np.array([weight, 0, 0, 0]), votes, mask=held)
-    return cv2.resize(votes, shape[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(votes, shape[::-1], interpolation=cv2.INTER_AREA), np.float32)
 
 
 def contenders(scores: Floats) -> tuple[Integers, Floats]:

@@ -41,7 +41,7 @@ def pieces_at(mask: Mask, points: Integers) -> Mask:
         count, labels = cv2.connectedComponents(np.ascontiguousarray(mask[bounds]).view(np.uint8))
         wanted = np.zeros(count, bool)
         wanted[_under(labels, held - corners(bounds)[0])] = True
-        pieces[bounds] = wanted[labels]
+        pieces[bounds] = wanted[np.asarray(labels, np.int32)]
     return pieces
 
 

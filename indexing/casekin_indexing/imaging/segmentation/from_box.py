@@ -73,4 +73,4 @@ def _likeness(values: Floats, region: Floats, surround: Floats) -> Floats:
         + 1e-3
         for weight in (region, surround)
     )
-    return np.asarray((inner - outer) / (inner + outer), np.float32)[bins]
+    return np.asarray(((inner - outer) / (inner + outer))[bins], np.float32)

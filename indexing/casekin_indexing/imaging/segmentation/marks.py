@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from casekin_indexing.arrays import Integers, Mask
-from casekin_indexing.errors import CasekinError, Fault
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.polygons import fill
 from casekin_indexing.imaging.selection import Point, Prompt
+from casekin_indexing.limits import require_within
 
 MAX_POINTS = 20_000
 MAX_COORDINATE = 1_000_000
+MAX_STROKE_PIXELS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,7 @@ def _check_coordinates(prompt: Prompt) -> None:
     if not all(strokes):
         raise CasekinError("empty_prompt", "A stroke has no points. Give it one, or remove it.")
     points = [point for line in (prompt.polygon, *strokes) for point in line]
-    if len(points) > MAX_POINTS:
-        raise CasekinError(
-            "prompt_too_large",
-            f"A prompt may have {MAX_POINTS:,} points, not {len(points):,}. Send a mask instead.",
-            Fault.TOO_LARGE,
-        )
+    require_within(len(points), MAX_POINTS, "points in a prompt", "Send a mask instead.")
     for value in (*(prompt.box or ()), *(prompt.point or ()), *np.ravel(points).tolist()):
         if not abs(value) <= MAX_COORDINATE:
             raise CasekinError(
@@ -135,6 +132,8 @@ def _trace(lines: tuple[tuple[Point, ...], ...], shape: tuple[int, ...]) -> Inte
             kind = "point" if len(line) == 1 else "stroke from"
             raise _off_image(f"The {kind} {line[0][0]:g},{line[0][1]:g}", shape)
         cv2.polylines(canvas, [vertices.astype(np.int32)], isClosed=False, color=1)
+    marked = cv2.countNonZero(canvas)
+    require_within(marked, MAX_STROKE_PIXELS, "pixels under strokes", "Send a mask instead.")
     return np.asarray(cv2.findNonZero(canvas), np.intp).reshape(-1, 2)
 
 
