@@ -26,8 +26,10 @@ from casekin_app.routes import (
     inspecting,
     jobs,
     keys,
+    pages,
     pictures,
     search,
+    viewing,
 )
 from casekin_app.schemas.common import Problem
 from casekin_indexing.chores import repeating
@@ -40,7 +42,18 @@ from casekin_indexing.services.search import Searcher
 from casekin_indexing.settings import Settings
 from casekin_indexing.storage.outage import Outage
 
-_ROUTES = (collections, cases, batches, search, pictures, inspecting, evaluations, jobs, keys)
+_ROUTES = (
+    collections,
+    cases,
+    batches,
+    search,
+    pictures,
+    viewing,
+    inspecting,
+    evaluations,
+    jobs,
+    keys,
+)
 _DESCRIPTION = """Outline a lesion, and get the most similar past cases and their diagnoses.
 
 Casekin is research software, not a medical device."""
@@ -71,6 +84,7 @@ def create_app(settings: Settings) -> FastAPI:
     for module in _ROUTES:
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(BEARER)])
     app.include_router(health.router)
+    pages.serve_pages(app)
     _describe_problems(app)
 
     # The last to be added is the first that a request meets.

@@ -1,0 +1,172 @@
+// Running the search, and showing its warnings, differential and hits.
+
+import { call, collectionPath } from "../api.js";
+import { button, fill, h } from "../dom.js";
+import { area, extent, number } from "../format.js";
+import { caseTile } from "../parts/case_tile.js";
+import { attempt, empty, loading, warningNotice } from "../parts/feedback.js";
+import { removableChip } from "../parts/filters.js";
+import { iconButton } from "../parts/icons.js";
+import { turns } from "../timing.js";
+import { sliceName } from "../viewer/controls.js";
+import { compare } from "./compare.js";
+import { differentialTable } from "./differential.js";
+import { rankingControls } from "./ranking.js";
+import { search } from "./state.js";
+
+const PAGE = 10;
+const OPINIONS = {
+  like: { text: "More like", symbol: "plus" },
+  unlike: { text: "Less like", symbol: "minus" },
+};
+
+export function resultsPanel(context, searchWithCase) {
+  const { collection, signal } = context;
+  const { query, options } = search;
+  const [notices, differential, opinions] = [h("div.stack.tight"), h("div"), h("div.row")];
+  const [hits, searched] = [h("div.stack", { tabindex: -1 }), h("p.muted", { role: "status" })];
+  const ranking = rankingControls(collection, options, run);
+  const answer = h("div.stack", {}, differential, ranking.element, opinions, hits);
+  const waiting = h("div.waiting");
+  const element = h("section.results", { "aria-label": "Results" }, notices, waiting, answer);
+  const nextSearch = turns(signal);
+  let wanted = PAGE;
+
+  function update() {
+    wanted = PAGE;
+    if (query.region) return run();
+    const turn = nextSearch();
+    search.result = null;
+    element.ariaBusy = false;
+    fill(notices);
+    answer.hidden = true;
+    attempt(notices, async () => fill(waiting, await invitation(turn)));
+  }
+
+  async function invitation(turn) {
+    const path = collectionPath(collection.name, "models");
+    const { items } = await call(path, { query: { limit: 1 }, signal: turn });
+    const whole = () => {
+      query.useWholeSlice(query.view.slice);
+      run();
+    };
+    if (items.some(({ summary, cases }) => 2 * summary.whole_images >= cases)) {
+      const advice = "This collection holds whole images, so there is no need to mark a lesion.";
+      return empty("Ready", advice, button("Search with this image", whole, { kind: "primary" }));
+    }
+    const advice = "Casekin outlines it and searches at once. You can then correct the outline.";
+    return empty("Click the lesion", advice);
+  }
+
+  async function run() {
+    if (!query.region) return;
+    const turn = nextSearch();
+    element.ariaBusy = true;
+    if (answer.hidden) fill(waiting, loading("Searching…"));
+    showOpinions();
+    const ask = async () => {
+      const form = { ...query.fields(collection.name), ...rankingFields(options, wanted) };
+      show(await call(collectionPath(collection.name, "search"), { form, signal: turn }));
+    };
+    await attempt(notices, ask, () => {
+      // The last answer was to another question. The controls stay, as one may be the cause.
+      search.result = null;
+      for (const stale of [waiting, differential, hits]) fill(stale);
+      answer.hidden = false;
+      return button("Try again", run);
+    });
+    if (!turn.aborted) element.ariaBusy = false;
+  }
+
+  function show(result) {
+    search.result = result;
+    const focused = element.contains(document.activeElement) && document.activeElement;
+    const open = (cases, place) => compare(context, cases, place, searchWithCase);
+    fill(searched, description(query, result.query));
+    fill(waiting);
+    fill(notices, result.warnings.map(warningNotice));
+    fill(differential, differentialTable(collection, result.differential, searched, open));
+    ranking.offerAspects(Object.keys(result.hits[0]?.closeness ?? {}));
+    const tiles = result.hits.map((hit, place) =>
+      caseTile(
+        collection,
+        hit,
+        () => open(result.hits, place),
+        h("span.rank", {}, `${hit.rank}`),
+        opinionButtons(hit),
+      ),
+    );
+    fill(
+      hits,
+      tiles.length
+        ? h("ol.tiles.hits", { "aria-label": "Most similar cases" }, tiles)
+        : empty("No case is left", "Remove a filter, or let in this patient's own cases."),
+      tiles.length === wanted && button("Show more", more, { "data-place": "more" }),
+    );
+    answer.hidden = false;
+    if (focused && !focused.isConnected) refocus(focused.dataset.place);
+  }
+
+  function more() {
+    wanted += 2 * PAGE;
+    run();
+  }
+
+  function refocus(place) {
+    const same = [...hits.querySelectorAll("[data-place]")].find((b) => b.dataset.place === place);
+    (same ?? hits).focus({ preventScroll: true });
+  }
+
+  function opinionButtons({ id }) {
+    const buttons = Object.entries(OPINIONS).map(([opinion, { text, symbol }]) => {
+      const held = options.feedback.get(id) === opinion;
+      return iconButton(symbol, `${text} ${id}`, () => think(id, held ? null : opinion), {
+        "aria-pressed": String(held),
+        "data-place": `${opinion} ${id}`,
+        title: `${text} this`,
+      });
+    });
+    return h("span.opinions", {}, buttons);
+  }
+
+  function think(id, opinion) {
+    if (opinion) options.feedback.set(id, opinion);
+    else options.feedback.delete(id);
+    if (opinions.contains(document.activeElement)) hits.focus();
+    run();
+  }
+
+  function showOpinions() {
+    const chip = ([id, opinion]) =>
+      removableChip(`${OPINIONS[opinion].text} ${id}`, () => think(id, null));
+    fill(opinions, [...options.feedback].map(chip));
+  }
+
+  answer.hidden = true;
+  update();
+  return { element, update };
+}
+
+function rankingFields({ emphasis, sortBy, onePerPatient, samePatient, filter, feedback }, k) {
+  const judged = (opinion) => [...feedback.keys()].filter((id) => feedback.get(id) === opinion);
+  return {
+    k,
+    emphasis,
+    sort_by: sortBy,
+    per_patient: Number(onePerPatient),
+    include_same_patient: samePatient,
+    filter: filter.text,
+    like: judged("like"),
+    unlike: judged("unlike"),
+  };
+}
+
+function description({ stack, region: { slices, volume_ml } }, measured) {
+  const facts = [`Searched with ${extent(measured)}`, area(measured)];
+  if (volume_ml) facts.push(`${number(volume_ml)} ml`);
+  if (stack.notes.slices.length > 1) {
+    const noun = slices.length > 1 ? "slices" : "slice";
+    facts.push(`${noun} ${slices.map(sliceName).join(", ")}`);
+  }
+  return facts.join(" · ");
+}
