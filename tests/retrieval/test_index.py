@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casekin_indexing.retrieval.index import NOBODY, Admission, CaseIndex, Entries
-from casekin_indexing.retrieval.scanner import VectorScanner
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 
 def entries(cases):

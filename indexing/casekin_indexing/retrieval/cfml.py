@@ -19,8 +19,8 @@ from casekin_indexing.retrieval.euclidean import Euclidean
 from casekin_indexing.retrieval.inner_folds import inner_folds
 from casekin_indexing.retrieval.linear import LinearSpace, draw_sample
 from casekin_indexing.retrieval.metric import UNLABELLED, Metric, Space, Training
-from casekin_indexing.retrieval.scanner import VectorScanner
 from casekin_indexing.retrieval.scores import score_rankings
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 # λ is one of these times the mean variance along the axes of the cases' span.
 _STRENGTHS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 0.001)

@@ -9,6 +9,7 @@ from annotated_types import Ge, Le
 from casekin_indexing.arrays import Floats, Integers, Mask, Rows
 from casekin_indexing.retrieval.growing import GrowingArray
 from casekin_indexing.retrieval.metric import Features, Forgotten, Metric, Reading, Space, Training
+from casekin_indexing.retrieval.scanner import Scanner
 from casekin_indexing.retrieval.warping import (
     LANES,
     MAX_LENGTH,
@@ -22,7 +23,7 @@ from casekin_indexing.retrieval.warping import (
 _ROUNDING = 1e-4
 
 
-class WarpingScanner:
+class WarpingScanner(Scanner):
     """The exact nearest series. Cases are tried in the order of their lower bounds."""
 
     def __init__(self, band: float) -> None:

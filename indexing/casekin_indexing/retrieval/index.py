@@ -1,6 +1,7 @@
 """The cases of one model, searchable while they are added, relabelled and deleted."""
 
 import threading
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from casekin_indexing.arrays import Array, Floats, Integers, Mask, Rows
+from casekin_indexing.retrieval.growing import GrowingArray
 from casekin_indexing.retrieval.scanner import Scanner
 
 NOBODY = 0
 """The patient of a case whose patient is unknown."""
-NO_LABEL = -1
 
-_ENTRY = np.dtype([("case", "i8"), ("patient", "i8"), ("label", "i4")])
+_CASES_PER_LABEL = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,31 +50,36 @@ class CaseIndex:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
         self._lock = _ReadersOrWriter()
-        self._size = 0
-        self._entries = np.zeros(0, _ENTRY)
+        self._cases = GrowingArray(np.empty(0, np.int64))
+        self._patients = GrowingArray(np.empty(0, np.int64))
+        self._labels = GrowingArray(np.empty(0, np.int32))
+        self._alive = GrowingArray(np.empty(0, bool))
         self._names: list[str] = []
-        self._alive: Mask = np.zeros(0, bool)
-        self._codes: dict[str, int] = {}
+        self._codes: dict[str | None, int] = {None: 0}
         self.label_counts: dict[str, int] = {}
 
     def update(self, removed: Collection[int], entries: Entries) -> None:
         """Take cases out and put cases in, as one step to any search."""
         with self._lock.writing():
-            counts = dict(self.label_counts)
-            labels = list(self._codes)
+            counts = Counter[str | None](self.label_counts)
             if removed:
-                gone = self._alive & np.isin(self._entries["case"], list(removed))
-                for position in np.flatnonzero(gone):
-                    self._names[position] = ""
-                    if (code := self._entries["label"][position]) != NO_LABEL:
-                        counts[labels[code]] -= 1
-                self._alive &= ~gone
-            for label in entries.labels:
-                if label is not None:
-                    self._codes.setdefault(label, len(self._codes))
-                    counts[label] = counts.get(label, 0) + 1
-            self._append(entries)
-            self.label_counts = {label: count for label, count in counts.items() if count}
+                labels = list(self._codes)
+                for position in np.flatnonzero(self._alive.rows & _among(self._cases, removed)):
+                    self._alive.rows[position], self._names[position] = False, ""
+                    counts[labels[self._labels.rows[position]]] -= 1
+            counts.update(entries.labels)
+            codes = [self._codes.setdefault(label, len(self._codes)) for label in entries.labels]
+            self._scanner.add(entries.vectors)
+            self._cases.extend(np.array(entries.cases))
+            self._patients.extend(np.array(entries.patients))
+            self._labels.extend(np.array(codes))
+            self._alive.extend(np.ones(len(codes), bool))
+            self._names.extend(entries.names)
+            self.label_counts = {label: count for label, count in counts.items() if label and count}
+
+    def arrange(self) -> None:
+        with self._lock.writing():
+            self._scanner.arrange()
 
     def search(
         self,
@@ -89,51 +95,41 @@ class CaseIndex:
         with self._lock.reading():
             admitted = self._admitted(admission)
             if labelled:
-                admitted &= self._entries["label"][: self._size] != NO_LABEL
-            return self._nearest(query, admitted, k, per_patient, emphasis)
+                admitted &= self._labels.rows != self._codes[None]
+            return self._neighbours(*self._nearest(query, admitted, k, per_patient, emphasis))
 
     def nearest_of_each_label(
         self, query: Floats, admission: Admission, emphasis: float | None
     ) -> dict[str, Neighbour]:
         with self._lock.reading():
-            admitted = self._admitted(admission)
-            codes = self._entries["label"][: self._size]
-            return {
-                label: neighbour
-                for label in self.label_counts
-                for neighbour in self._nearest(
-                    query, admitted & (codes == self._codes[label]), 1, 0, emphasis
-                )
-            }
-
-    def _append(self, entries: Entries) -> None:
-        end = self._size + len(entries.cases)
-        if end > len(self._entries):
-            room = end + end // 4 - len(self._entries)
-            self._entries = np.concatenate([self._entries, np.zeros(room, _ENTRY)])
-            self._alive = np.concatenate([self._alive, np.zeros(room, bool)])
-        self._scanner.add(entries.vectors)
-        new = self._entries[self._size : end]
-        new["case"], new["patient"] = entries.cases, entries.patients
-        new["label"] = [NO_LABEL if name is None else self._codes[name] for name in entries.labels]
-        self._names.extend(entries.names)
-        self._alive[self._size : end] = True
-        self._size = end
+            admitted, codes = self._admitted(admission), self._labels.rows
+            # One wide search meets most labels. Each of the others then needs its own.
+            wide = _CASES_PER_LABEL * len(self.label_counts)
+            positions, distances = self._nearest(query, admitted, max(1, wide), 0, emphasis)
+            nearest = {}
+            for label in self.label_counts:
+                met = np.flatnonzero(codes[positions] == self._codes[label])[:1]
+                found = positions[met], distances[met]
+                if not len(met) and len(positions) == wide:
+                    found = self._nearest(
+                        query, admitted & (codes == self._codes[label]), 1, 0, emphasis
+                    )
+                nearest.update({label: neighbour for neighbour in self._neighbours(*found)})
+            return nearest
 
     def _admitted(self, admission: Admission) -> Mask:
-        entries = self._entries[: self._size]
-        admitted = self._alive[: self._size].copy()
+        admitted = self._alive.rows.copy()
         if admission.only is not None:
-            admitted &= np.isin(entries["case"], admission.only)
+            admitted &= np.isin(self._cases.rows, admission.only)
         if admission.without_cases:
-            admitted &= ~np.isin(entries["case"], list(admission.without_cases))
+            admitted &= ~_among(self._cases, admission.without_cases)
         if admission.without_patients:
-            admitted &= ~np.isin(entries["patient"], list(admission.without_patients))
+            admitted &= ~_among(self._patients, admission.without_patients)
         return admitted
 
     def _nearest(
         self, query: Floats, admitted: Mask, k: int, per_patient: int, emphasis: float | None
-    ) -> list[Neighbour]:
+    ) -> tuple[Integers, Floats]:
         reach = (8 if per_patient else 1) * k + 4
         while True:
             positions, exact = self._scanner.nearest(query, reach, admitted, emphasis)
@@ -141,13 +137,20 @@ class CaseIndex:
             names = np.array([self._names[position] for position in positions], np.str_)
             order = np.lexsort((names, distances))
             if per_patient:
-                order = order[_within_cap(self._entries["patient"][positions[order]], per_patient)]
+                order = order[_within_cap(self._patients.rows[positions[order]], per_patient)]
             best = order[:k]
             # Stop once every case that could tie with the last hit has been seen.
             if len(positions) < reach or (len(best) == k and distances[best[-1]] < distances.max()):
-                found = self._entries["case"][positions[best]]
-                return list(map(Neighbour, found.tolist(), distances[best].tolist()))
+                return positions[best], distances[best]
             reach *= 8
+
+    def _neighbours(self, positions: Integers, distances: Floats) -> list[Neighbour]:
+        return list(map(Neighbour, self._cases.rows[positions].tolist(), distances.tolist()))
+
+
+def _among(column: GrowingArray, values: Collection[int]) -> Mask:
+    # For a few values, "sort" compares them one by one, which is far quicker than a table.
+    return np.isin(column.rows, list(values), kind="sort" if len(values) < 10 else None)
 
 
 def _within_cap(patients: Array, cap: int) -> Mask:

@@ -32,7 +32,8 @@ from casekin_indexing.retrieval.metric import (
     Space,
     Training,
 )
-from casekin_indexing.retrieval.scanner import Scanner, VectorScanner
+from casekin_indexing.retrieval.scanner import Scanner
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 DEFAULT_EMPHASIS = 0.7
 _SAMPLE = 1024
@@ -128,6 +129,7 @@ class KernelSpace(Space):
 @dataclass(frozen=True, kw_only=True)
 class KernelCfml(Metric):
     space: ClassVar[type[Space]] = KernelSpace
+    calibrates: ClassVar[bool] = True
 
     landmarks: Annotated[int, Ge(16), Le(4096)] = 2048
     dimensions: Annotated[int, Ge(2), Le(1024)] = 256

@@ -8,7 +8,8 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from casekin_indexing.arrays import Floats, Integers, Rows
-from casekin_indexing.retrieval.scanner import Scanner, VectorScanner
+from casekin_indexing.retrieval.scanner import Scanner
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 Features: TypeAlias = Sequence[Rows]
 """For each of a recipe's descriptors in turn, its rows, at the precision they are stored in."""

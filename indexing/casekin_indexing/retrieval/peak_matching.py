@@ -11,6 +11,7 @@ from casekin_indexing.errors import CasekinError
 from casekin_indexing.retrieval.growing import GrowingArray
 from casekin_indexing.retrieval.linear import joined
 from casekin_indexing.retrieval.metric import Features, Metric, Space, Training
+from casekin_indexing.retrieval.scanner import Scanner
 
 # The layout of `css`: circularity, eccentricity, the peaks' heights (highest first), their places.
 _PEAKS = 10
@@ -22,7 +23,7 @@ _NEAR = 0.1
 _RIVAL = 0.8
 
 
-class PeakScanner:
+class PeakScanner(Scanner):
     """A full scan: the distance obeys no triangle inequality to prune by."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from casekin_indexing.arrays import Floats, Integers, Rows
 from casekin_indexing.retrieval.classifier import Classifier, Evidence, Judge
 from casekin_indexing.retrieval.inner_folds import inner_folds
 from casekin_indexing.retrieval.linear import in_turns
-from casekin_indexing.retrieval.scanner import VectorScanner
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 # The kernel matrix grows with the square of these.
 _MAX_CASES = 6000

@@ -55,6 +55,7 @@ class Live:
         while page := connection.execute(in_order.where(vectors.c.case_id > last)).all():
             self.index.update((), self._entries(page))
             last = page[-1].id
+        self.index.arrange()
         self.revision: int = collection.revision
 
     def catch_up(self, connection: sa.Connection, collection: Row) -> None:

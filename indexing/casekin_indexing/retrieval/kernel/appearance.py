@@ -7,7 +7,7 @@ import numpy as np
 
 from casekin_indexing.arrays import Floats
 from casekin_indexing.retrieval.kernel.fusion import Fused, leading_axes
-from casekin_indexing.retrieval.scanner import VectorScanner
+from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 _DIMENSIONS = 64
 _SKETCH_DIMENSIONS = 16
