@@ -9,9 +9,19 @@ from hypothesis import settings
 from casekin_indexing.errors import CasekinError
 from tests.support.collections import filled_collection
 from tests.support.server import Server
+from tests.support.storage import S3, MissingProgram, Postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--storage",
+        choices=("embedded", "shared"),
+        default="embedded",
+        help="What servers run on: SQLite and local files, or PostgreSQL and S3.",
+    )
 
 
 @pytest.fixture(scope="session")
@@ -32,9 +42,37 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def postgres():
+    yield from _running(Postgres)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    yield from _running(S3)
+
+
+def _running(daemon):
+    try:
+        prepared = daemon()
+    except MissingProgram as reason:
+        pytest.skip(str(reason))
+    with prepared:
+        yield prepared
+
+
+@pytest.fixture(scope="session")
+def new_storage(request):
+    """Makes the settings of an empty database and store, of the kind that `--storage` names."""
+    if request.config.getoption("storage") == "embedded":
+        return dict
+    postgres, s3 = map(request.getfixturevalue, ("postgres", "s3"))
+    return lambda: {"database_url": postgres.new_database(), **s3.new_store()}
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, new_storage):
     """One server for all the tests that do not stop it. Each makes its own collections."""
-    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+    with Server(tmp_path_factory.mktemp("server") / "data", **new_storage()) as running:
         yield running
 
 

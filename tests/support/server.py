@@ -28,15 +28,17 @@ class Process:
 
     ready_sign = "The worker is ready."
 
-    def __init__(self, data_dir, *arguments, **settings):
+    def __init__(self, data_dir, *arguments, environment=None, **settings):
         self.data_dir, self.arguments = Path(data_dir), arguments
         self.log = self.data_dir.with_name(f"{self.data_dir.name}-{id(self):x}.log")
         settings = {"data_dir": data_dir, "admin_key": ADMIN_KEY, **settings}
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("CASEKIN_") or name == "CASEKIN_ENCODER_DIR"
-        } | {f"CASEKIN_{name.upper()}": str(value) for name, value in settings.items()}
+            if not name.startswith(("CASEKIN_", "AWS_")) or name == "CASEKIN_ENCODER_DIR"
+        }
+        self.environment |= {f"CASEKIN_{name.upper()}": str(v) for name, v in settings.items()}
+        self.environment |= environment or {}
 
     def start(self):
         with self.log.open("ab") as log:
