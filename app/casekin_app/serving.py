@@ -1,5 +1,7 @@
 """Run the API, and by default a worker beside it, until the process is told to stop."""
 
+import multiprocessing
+import os
 import signal
 import socket
 import sys
@@ -69,18 +71,30 @@ def serve(
         # uvicorn raises the signal again once it has stopped, and the worker must outlive that.
         _on_stop_signal()
         Server(config).run([listener])
+    _leave()
 
 
 def work(settings: Settings) -> None:
     _prepare(settings)
+    os.nice(5)  # On a shared machine, searches go first.
     stopped = _on_stop_signal()
     with working(settings):
         print("The worker is ready.", flush=True)
         stopped.wait()
+    _leave()
+
+
+def _leave() -> None:
+    """Python would wait at exit for a long task, which another worker has been handed."""
+    for child in multiprocessing.active_children():
+        child.kill()
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def _prepare(settings: Settings) -> None:
     configure_logs(settings.log_level)
+    os.umask(0o077)  # The data folder may have been made by someone else, for all to read.
     # A search gives up the interpreter at every numerical call. By default it could wait 5 ms
     # each time to get it back from a busy worker thread.
     sys.setswitchinterval(0.0005)

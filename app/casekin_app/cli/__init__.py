@@ -42,4 +42,6 @@ def _explain(error: Exception) -> str | None:
         return "; ".join(f"CASEKIN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
     if isinstance(error, ApiError) and error.code == "missing_key":
         return "No key was found. Set CASEKIN_KEY, or CASEKIN_DATA_DIR to the server's data folder."
+    if isinstance(error, CasekinError) and hasattr(error, "cause"):  # Of an outage.
+        return f"{error} Cause: {error.cause}"
     return str(error) if isinstance(error, ApiError | CasekinError | OSError) else None

@@ -46,8 +46,8 @@ def worker() -> None:
 @commands.command(rich_help_panel=_PANEL)
 def migrate() -> None:
     """Create the database's tables, or bring them up to this release."""
-    from casekin_indexing.services.backend import open_backend
+    from casekin_indexing.services.backend import open_database
     from casekin_indexing.settings import Settings
 
-    with open_backend(Settings(), "tool"):
+    with open_database(Settings()):
         print("The database is up to date.")

@@ -1,6 +1,8 @@
 """Delete a case, a patient or a collection, with everything that was derived from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,6 +17,7 @@ from casekin_indexing.services.uploads import discard
 from casekin_indexing.storage.blobs import collection_prefix
 from casekin_indexing.storage.collections import lock_collection, note_changes, read_collection
 from casekin_indexing.storage.images import drop_unused_images
+from casekin_indexing.storage.outage import Outage
 from casekin_indexing.storage.queue import Task
 from casekin_indexing.storage.tables import (
     cases,
@@ -28,6 +31,10 @@ from casekin_indexing.storage.tables import (
     uploads,
 )
 
+_BATCHES_IN_HAND = (
+    sa.select(jobs.c.id).join(uploads, uploads.c.job_id == jobs.c.id).where(job_book.IS_OPEN)
+)
+
 
 def delete_case(backend: Backend, collection: str, name: str) -> int:
     """Returns the case's row id. The live model forgets the case at its next fit."""
@@ -39,7 +46,8 @@ def delete_case(backend: Backend, collection: str, name: str) -> int:
         connection.execute(sa.delete(cases).where(cases.c.id == case_id))
         note_changes(connection, owner, [case_id], edits=1)
         settle(backend, connection, owner)
-    drop_unused_images(backend.database, backend.blobs, owner, image_ids)
+    with suppress(Outage):  # The case is gone, and housekeeping will remove its pixels.
+        drop_unused_images(backend.database, backend.blobs, owner, image_ids)
     return case_id
 
 
@@ -71,12 +79,17 @@ def delete_patient(backend: Backend, collection: str, patient: str) -> tuple[Seq
         )
         demand_fit(connection, owner)
         job_id = job_book.create_job(connection, owner, "erase", {}, total=1)
-        backend.queue.add(connection, "erase", [{}], collection_id=owner, job_id=job_id)
+        batches = connection.scalars(_BATCHES_IN_HAND.where(jobs.c.collection_id == owner)).all()
+        watch = {"patient": pseudonym, "batches": batches} if batches else {}
+        backend.queue.add(connection, "erase", [watch], collection_id=owner, job_id=job_id)
     return case_ids, job_id
 
 
 def erase(backend: Backend, task: Task) -> None:
     """Remove the pixels that no case uses, and the archives that were kept for a retry."""
+    if task.arguments:
+        _outlast_batches(backend, task)
+        return
     drop_unused_images(backend.database, backend.blobs, task.collection_id)
     with backend.database.reading() as connection:
         ended = sa.select(jobs.c.id).where(
@@ -84,11 +97,36 @@ def erase(backend: Backend, task: Task) -> None:
         )
         kept = connection.scalars(sa.select(uploads.c.id).where(uploads.c.job_id.in_(ended))).all()
     discard(backend, task.collection_id, kept)
-    backend.database.forget_deleted()
+    forgotten = backend.database.forget_deleted()
     with finishing(backend, task) as connection:
-        job_book.await_model(
-            connection, task.job_id, read_collection(connection, task.collection_id)
-        )
+        if forgotten:
+            collection = read_collection(connection, task.collection_id)
+            job_book.await_model(connection, task.job_id, collection)
+        else:
+            _go_on_later(backend, connection, task, {})
+
+
+def _outlast_batches(backend: Backend, task: Task) -> None:
+    """An archive that was sent before the deletion may hold the patient until it has been read."""
+    with finishing(backend, task) as connection:
+        earlier = _BATCHES_IN_HAND.where(jobs.c.id.in_(task.arguments["batches"]))
+        unread = connection.scalar(sa.select(earlier.exists()))
+        _forget_remarks(connection, task.collection_id, task.arguments["patient"])
+        _go_on_later(backend, connection, task, task.arguments if unread else {})
+
+
+def _go_on_later(
+    backend: Backend, connection: sa.Connection, task: Task, arguments: Mapping[str, Any]
+) -> None:
+    job_book.update_job(connection, task.job_id, stage="waiting for earlier work")
+    backend.queue.add(
+        connection,
+        task.kind,
+        [arguments],
+        collection_id=task.collection_id,
+        job_id=task.job_id,
+        delay_seconds=0.5,
+    )
 
 
 def delete_collection(backend: Backend, collection: str) -> None:
@@ -97,9 +135,10 @@ def delete_collection(backend: Backend, collection: str) -> None:
         connection.execute(sa.delete(cases).where(cases.c.collection_id == owner))
         connection.execute(sa.delete(collections).where(collections.c.id == owner))
         connection.execute(sa.insert(remains), {"collection_id": owner})
-    backend.database.forget_deleted()
     # The row in `remains` stays, so that housekeeping looks again for what a task in flight wrote.
-    backend.blobs.delete_under(collection_prefix(owner))
+    with suppress(Outage):
+        backend.database.forget_deleted()
+        backend.blobs.delete_under(collection_prefix(owner))
 
 
 def clear_remains(backend: Backend, collection_id: int) -> None:
@@ -113,10 +152,7 @@ def _withdraw_from_jobs(
 ) -> None:
     ours = jobs.c.collection_id == collection_id
     connection.execute(sa.delete(jobs).where(ours, jobs.c.patient == pseudonym))
-    their_remarks = (remarks.c.patient == pseudonym) & remarks.c.job_id.in_(
-        sa.select(jobs.c.id).where(ours)
-    )
-    connection.execute(sa.delete(remarks).where(their_remarks))
+    _forget_remarks(connection, collection_id, pseudonym)
     evaluations = ours & (jobs.c.kind == "evaluate")
     reason = CasekinError("patient_deleted", "A patient was deleted meanwhile. Evaluate again.")
     for job_id in connection.scalars(
@@ -124,3 +160,13 @@ def _withdraw_from_jobs(
     ).all():
         job_book.fail(connection, job_id, reason)
     connection.execute(sa.delete(jobs).where(evaluations, jobs.c.state == "succeeded"))
+
+
+def _forget_remarks(connection: sa.Connection, collection_id: int, pseudonym: str | None) -> None:
+    """Theirs, and those about files that were too broken to say whose they were."""
+    ours = sa.select(jobs.c.id).where(jobs.c.collection_id == collection_id)
+    theirs = (remarks.c.patient == pseudonym) & remarks.c.job_id.in_(ours)
+    anyones = remarks.c.patient.is_(None) & remarks.c.job_id.in_(
+        ours.where(jobs.c.kind == "ingest", jobs.c.state != "failed")
+    )
+    connection.execute(sa.delete(remarks).where(theirs | anyones))

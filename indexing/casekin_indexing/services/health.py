@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.jobs import IS_OPEN
+from casekin_indexing.storage.blobs import MARK, MissingBlob
 from casekin_indexing.storage.outage import Outage
 from casekin_indexing.storage.tables import jobs, tasks, workers
 
@@ -20,7 +21,10 @@ GAUGES = {
 def check_storage(backend: Backend) -> None:
     with backend.database.reading() as connection:
         connection.execute(sa.select(workers).limit(1))
-    backend.blobs.sizes("health")
+    try:
+        backend.blobs.get(MARK)
+    except MissingBlob as error:
+        raise Outage.of("store", error) from error
 
 
 def read_gauge(backend: Backend, name: str) -> float:

@@ -1,10 +1,12 @@
 """What workers do between tasks: watch each other, and clear away what crashes have left."""
 
-import time
+from collections.abc import Container
 from datetime import timedelta
 
 import sqlalchemy as sa
+import structlog
 
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.deleting import clear_remains
@@ -14,64 +16,84 @@ from casekin_indexing.storage.database import insert_new
 from casekin_indexing.storage.images import drop_unused_images
 from casekin_indexing.storage.tables import collections, jobs, now, remains, tasks, uploads, workers
 
+log = structlog.get_logger()
+
 UPLOAD_LIFETIME = timedelta(hours=24)
 JOB_LIFETIME = timedelta(days=90)
+BEATS_PER_TIMEOUT = 6
 
 
 class Pulse:
-    """Each worker counts beats in its row. Nobody compares two machines' clocks."""
+    """Each worker counts beats in its row, and times the others' silence by its own beats.
+
+    So nobody compares two machines' clocks, and a database that stalls makes no worker look dead.
+    """
 
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._name = backend.scratch.name
-        self._last_change: dict[str, tuple[int, float]] = {}
+        self._database, self._name = backend.database, backend.scratch.name
+        self._first_seen: dict[tuple[str, int], int] = {}
+        self._beats = 0
 
-    def beat(self) -> list[str]:
-        """Say that this worker is alive, and return the workers that have fallen silent."""
-        try:
-            with self._backend.database.writing() as connection:
-                insert_new(connection, workers, [{"id": self._name}])
-                mine = sa.update(workers).where(workers.c.id == self._name)
-                connection.execute(mine.values(beats=workers.c.beats + 1))
-                counts = connection.execute(sa.select(workers)).tuples().all()
-        except BaseException:
-            self._last_change.clear()  # The others could not beat either.
-            raise
-        moment, before = time.monotonic(), self._last_change
-        self._last_change = {
-            name: before[name] if before.get(name, (None,))[0] == beats else (beats, moment)
-            for name, beats in counts
+    def beat(self) -> set[str]:
+        """Say that this worker is alive, strike off the silent ones, and return the living."""
+        with self._database.writing() as connection:
+            insert_new(connection, workers, [{"id": self._name}])
+            mine = sa.update(workers).where(workers.c.id == self._name)
+            connection.execute(mine.values(beats=workers.c.beats + 1))
+            counts = connection.execute(sa.select(workers.c.id, workers.c.beats)).tuples().all()
+        self._beats += 1
+        self._first_seen = {(n, c): self._first_seen.get((n, c), self._beats) for n, c in counts}
+        silent = {
+            name
+            for (name, _), since in self._first_seen.items()
+            if self._beats - since >= BEATS_PER_TIMEOUT
         }
-        patience = self._backend.settings.worker_timeout_seconds
-        return [name for name, (_, since) in self._last_change.items() if moment - since > patience]
+        if silent:
+            self._strike_off(silent)
+        return {name for name, _ in counts} - silent
 
-    def bury(self, names: list[str]) -> None:
-        with self._backend.database.writing() as connection:
+    def leave(self) -> None:
+        """Let the others take over at once."""
+        self._strike_off({self._name})
+
+    def _strike_off(self, names: set[str]) -> None:
+        with self._database.writing() as connection:
             connection.execute(sa.delete(workers).where(workers.c.id.in_(names)))
 
 
+def dispatch_tasks(backend: Backend, in_hand: Container[str]) -> None:
+    """Start the tasks that have no workflow: after a restore, or after DBOS has given one up."""
+    with backend.database.reading() as connection:
+        every = connection.execute(sa.select(tasks.c.id, tasks.c.kind)).all()
+    for task in every:
+        if task.id not in in_hand:
+            with backend.database.writing() as connection:
+                backend.queue.dispatch(connection, task.id, task.kind)
+
+
 def tidy(backend: Backend) -> None:
-    """Safe at any time. It also restarts tasks after a restore, and refits after an upgrade."""
+    """Safe at any time. It also refits after an upgrade."""
     with backend.database.writing() as connection:
         old = (jobs.c.finished_at < now() - JOB_LIFETIME) & (jobs.c.kind != "evaluate")
         connection.execute(sa.delete(jobs).where(old))
-        for task in connection.execute(sa.select(tasks.c.id, tasks.c.kind)).all():
-            backend.queue.dispatch(connection, task.id, task.kind)
+    with backend.database.reading() as connection:
         in_hand = sa.exists().where(jobs.c.id == uploads.c.job_id, job_book.IS_OPEN)
         stale = sa.select(uploads).where(uploads.c.touched_at < now() - UPLOAD_LIFETIME, ~in_hand)
         abandoned = connection.execute(stale).all()
         deleted = connection.scalars(sa.select(remains.c.collection_id)).all()
+        reading = sa.exists().where(
+            tasks.c.collection_id == collections.c.id, tasks.c.kind == "read"
+        )
+        quiet = connection.scalars(sa.select(collections.c.id).where(~reading)).all()
     for collection_id in deleted:
         clear_remains(backend, collection_id)
     for upload in abandoned:
         discard(backend, upload.collection_id, [upload.id])
-    with backend.database.reading() as connection:
-        existing = connection.scalars(sa.select(collections.c.id)).all()
-        reading = set(
-            connection.scalars(sa.select(tasks.c.collection_id).where(tasks.c.job_id.is_not(None)))
-        )
-    for collection_id in existing:
-        if collection_id not in reading:
+    for collection_id in quiet:
+        try:
             drop_unused_images(backend.database, backend.blobs, collection_id)
             with backend.database.writing() as connection:
                 settle(backend, connection, collection_id)
+        except CasekinError as error:  # One collection's trouble does not keep the others waiting.
+            log.warning("tidying_postponed", collection=collection_id, code=error.code)
+    backend.database.forget_deleted()

@@ -65,10 +65,24 @@ def record(
     """Add remarks to a job, count them by outcome, and raise its other counts."""
     job = find_job(connection, job_id)
     if said:
-        connection.execute(sa.insert(remarks), [{"job_id": job_id, **asdict(r)} for r in said])
+        rows = [
+            {
+                **asdict(r),
+                "job_id": job_id,
+                "item": _storable(r.item),
+                "message": _storable(r.message),
+            }
+            for r in said
+        ]
+        connection.execute(sa.insert(remarks), rows)
     totals = Counter(job.counts) + Counter(counts) + Counter(remark.outcome for remark in said)
     update_job(connection, job_id, counts=dict(totals), done=min(job.done + done, job.total))
     return find_job(connection, job_id)
+
+
+def _storable(text: str) -> str:
+    """A remark quotes bad input, which may hold what a database refuses."""
+    return text.replace("\0", "?").encode(errors="replace").decode()
 
 
 def await_model(connection: sa.Connection, job_id: str | None, collection: Row) -> None:

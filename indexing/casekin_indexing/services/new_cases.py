@@ -15,7 +15,7 @@ from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.editing import canonical_label, rewrite_case
 from casekin_indexing.services.fields import checked_id, checked_label, checked_metadata
 from casekin_indexing.services.measuring import measure
-from casekin_indexing.services.tasks import Overtaken
+from casekin_indexing.services.tasks import Overtaken, being_erased
 from casekin_indexing.storage.collections import note_changes
 from casekin_indexing.storage.database import Row, insert_new
 from casekin_indexing.storage.filters import Value, as_text, fact_rows
@@ -90,6 +90,7 @@ class Drafter:
         labels = {
             label: canonical_label(connection, owner, label) for label in {d.label for d in drafts}
         }
+        erased = being_erased(connection, owner, job_id)
         spellings: dict[str, str] = {}
         outcomes: list[bool | CasekinError] = []
         added = []
@@ -97,7 +98,9 @@ class Drafter:
             label = labels[draft.label]
             label = label and spellings.setdefault(label_key(label), label)
             existing = connection.execute(_EXISTING, {"owner": owner, "name": draft.name}).first()
-            if existing is None:
+            if draft.pseudonym in erased:
+                outcomes.append(CasekinError("patient_deleted", "Its patient has been deleted."))
+            elif existing is None:
                 added.append(self._insert(connection, draft, label, job_id))
                 outcomes.append(True)
             elif conflict := find_conflict(existing, draft):

@@ -1,8 +1,11 @@
 """Run one task, and decide what follows when it fails or keeps killing its worker."""
 
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -13,13 +16,14 @@ from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.evaluation.job import evaluate
 from casekin_indexing.services.settling import awaiting
-from casekin_indexing.services.tasks import Overtaken, Superseded, finishing
+from casekin_indexing.services.tasks import Overtaken, Superseded, finishing, lock_owner
 from casekin_indexing.storage.blobs import MissingBlob
 from casekin_indexing.storage.outage import Outage
 from casekin_indexing.storage.queue import Task
 from casekin_indexing.storage.tables import jobs, tasks
 
 log = structlog.get_logger()
+T = TypeVar("T")
 
 HANDLERS: dict[str, Callable[[Backend, Task], None]] = {
     "plan": batch_ingest.plan,
@@ -39,47 +43,93 @@ _SHARED = {"read": "items", "index": "cases"}
 _DEATHS_BEFORE_SPLIT = 2
 _DEATHS_BEFORE_GIVING_UP = 5
 _MISSING_BLOB_TRIES = 5
+_WAITING = ", waiting: "
 
 
-def run_task(backend: Backend, task_id: str, stopping: threading.Event) -> bool:
-    """Waits out an outage. False if the worker was told to stop before the task was done."""
-    task, pause, missing = None, 0.25, 0
-    while True:
+class Runner:
+    """Runs the tasks of one worker, each on the thread that calls `run`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.running: set[str] = set()
+        self._counted: set[str] = set()
+        self._one_suspect = threading.Lock()
+
+    def run(self, task_id: str) -> None:
+        """Waits out an outage, however long it lasts."""
+        self.running.add(task_id)
         try:
-            task = task or _begin(backend, task_id)
-            _attempt(backend, task, may_retry=missing < _MISSING_BLOB_TRIES)
-        except Superseded:
-            pass
-        except Overtaken:
-            continue
-        except MissingBlob:  # A case in its sample was deleted, or its job was cancelled.
-            missing += 1
-            continue
-        except Outage as outage:
-            log.warning("task_waiting", task=task_id, code=outage.code)
-            _say_waiting(backend, task, outage)
-            if stopping.wait(pause):
-                return False
+            with suppress(Superseded), ExitStack() as turn:
+                task = _patiently(self._backend, None, lambda: _find(self._backend, task_id))
+                if task.attempts >= _DEATHS_BEFORE_SPLIT:
+                    # Or a guilty task would take the same neighbour down with it every time.
+                    turn.enter_context(self._one_suspect)
+                _patiently(self._backend, None, lambda: _begin(self._backend, task))
+                self._counted.add(task_id)
+                self._persist(task)
+        finally:
+            self._counted.discard(task_id)
+            self.running.discard(task_id)
+
+    def excuse(self) -> None:
+        """A worker that is told to stop has not died of the tasks that it leaves unfinished."""
+        with self._backend.database.writing() as connection:
+            left = sa.update(tasks).where(tasks.c.id.in_(self._counted.copy()))
+            connection.execute(left.values(attempts=tasks.c.attempts - 1))
+
+    def _persist(self, task: Task) -> None:
+        missing = 0
+        while True:
+            attempt = partial(
+                _attempt, self._backend, task, may_retry=missing < _MISSING_BLOB_TRIES
+            )
+            try:
+                return _patiently(self._backend, task, attempt)
+            except Overtaken:
+                continue
+            except MissingBlob:  # A case in its sample was deleted, or its job was cancelled.
+                missing += 1
+
+
+def _patiently(backend: Backend, task: Task | None, work: Callable[[], T]) -> T:
+    pause, said = 0.25, False
+    try:
+        while True:
+            try:
+                return work()
+            except Outage as outage:
+                log.warning("task_waiting", code=outage.code, cause=outage.cause)
+                if task is not None and outage.code != "database_unavailable":
+                    _annotate_stage(backend, task, _WAITING + outage.message.partition(".")[0])
+                    said = True
+            time.sleep(pause)
             pause = min(2 * pause, 5)
-            continue
-        return True
+    finally:
+        if task is not None and said:
+            _annotate_stage(backend, task, "")
 
 
-def _begin(backend: Backend, task_id: str) -> Task:
-    with backend.database.writing() as connection:
-        count = sa.update(tasks).where(tasks.c.id == task_id).values(attempts=tasks.c.attempts + 1)
-        row = connection.execute(count.returning(tasks)).first()
+def _find(backend: Backend, task_id: str) -> Task:
+    with backend.database.reading() as connection:
+        row = connection.execute(sa.select(tasks).where(tasks.c.id == task_id)).first()
     if row is None:
         raise Superseded
-    task = Task(**row._mapping)
+    return Task(**row._mapping)
+
+
+def _begin(backend: Backend, task: Task) -> None:
+    """Count the attempt first, since a worker that dies cannot count it afterwards."""
     with backend.database.writing() as connection:
+        lock_owner(connection, task.collection_id)
+        count = sa.update(tasks).where(tasks.c.id == task.id).values(attempts=task.attempts + 1)
+        if not connection.execute(count).rowcount:
+            raise Superseded
         queued = _concerned(task) & (jobs.c.state == "queued")
         connection.execute(sa.update(jobs).where(queued).values(state="running"))
-    return task
 
 
 def _attempt(backend: Backend, task: Task, *, may_retry: bool) -> None:
-    deaths = task.attempts - 1
+    deaths = task.attempts
     parts = task.arguments[_SHARED[task.kind]] if task.kind in _SHARED else ()
     try:
         if deaths >= _DEATHS_BEFORE_SPLIT and len(parts) > 1:
@@ -98,6 +148,7 @@ def _attempt(backend: Backend, task: Task, *, may_retry: bool) -> None:
             )
             _give_up(backend, task, CasekinError("worker_crashed", message), alone=bool(parts))
         else:
+            log.debug("task_begun", task=task.id, kind=task.kind)
             HANDLERS[task.kind](backend, task)
             log.debug("task_done", task=task.id, kind=task.kind, size=len(parts))
     except (Superseded, Overtaken, Outage):
@@ -140,13 +191,11 @@ def _give_up(backend: Backend, task: Task, error: CasekinError, *, alone: bool =
                 train.abandon_recipe(connection, task.collection_id)
 
 
-def _say_waiting(backend: Backend, task: Task | None, outage: Outage) -> None:
-    if task is not None and outage.code != "database_unavailable":
-        with suppress(Outage), backend.database.writing() as connection:
-            stage = f"waiting: {outage.message.partition('.')[0]}"
-            connection.execute(
-                sa.update(jobs).where(_concerned(task), job_book.IS_OPEN).values(stage=stage)
-            )
+def _annotate_stage(backend: Backend, task: Task, note: str) -> None:
+    with suppress(Outage, Superseded), backend.database.writing() as connection:
+        lock_owner(connection, task.collection_id)
+        for job in connection.execute(sa.select(jobs).where(_concerned(task))).all():
+            job_book.update_job(connection, job.id, stage=job.stage.partition(_WAITING)[0] + note)
 
 
 def _concerned(task: Task) -> sa.ColumnElement[bool]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.jobs import update_job
 from casekin_indexing.services.settling import settle
@@ -24,12 +25,31 @@ class Overtaken(Exception):
 @contextmanager
 def finishing(backend: Backend, task: Task, *, then_settle: bool = True) -> Iterator[sa.Connection]:
     with backend.database.writing() as connection:
-        read_collection(connection, task.collection_id, lock=True)
+        lock_owner(connection, task.collection_id)
         if not connection.execute(sa.delete(tasks).where(tasks.c.id == task.id)).rowcount:
             raise Superseded
         yield connection
         if then_settle and not has_tasks(connection, task.collection_id, task.job_id):
             settle(backend, connection, task.collection_id)
+
+
+def lock_owner(connection: sa.Connection, collection_id: int) -> None:
+    try:
+        read_collection(connection, collection_id, lock=True)
+    except CasekinError:  # The collection was deleted, and its tasks with it.
+        raise Superseded from None
+
+
+def being_erased(connection: sa.Connection, collection_id: int, job_id: str | None) -> set[str]:
+    """The patients who were deleted after a batch was sent, and whom it may not bring back."""
+    erasures = sa.select(tasks.c.arguments).where(
+        tasks.c.collection_id == collection_id, tasks.c.kind == "erase"
+    )
+    return {
+        each["patient"]
+        for each in connection.scalars(erasures)
+        if job_id in each.get("batches", ())
+    }
 
 
 def has_tasks(connection: sa.Connection, collection_id: int, job_id: str | None) -> bool:

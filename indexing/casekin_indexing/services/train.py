@@ -177,15 +177,16 @@ def purge(backend: Backend, task: Task) -> None:
         for row in all_descriptors
         if row.vocabulary and row.id not in old_descriptors
     ]
-    backend.blobs.delete_under(model_files.fitted_prefix(task.collection_id), keep=files)
     for model_id in old_models:
         _delete_gradually(backend, vectors.c.model_id, model_id)
     for descriptor_id in old_descriptors:
         _delete_gradually(backend, descriptions.c.descriptor_id, descriptor_id)
-    backend.database.forget_deleted()
     with finishing(backend, task) as connection:
+        # Only here is it sure that no other worker has taken over, and saved a newer file since.
+        backend.blobs.delete_under(model_files.fitted_prefix(task.collection_id), keep=files)
         connection.execute(sa.delete(descriptors).where(descriptors.c.id.in_(old_descriptors)))
         connection.execute(sa.update(models).where(models.c.id.in_(old_models)).values(file=None))
+    backend.database.forget_deleted()
 
 
 def _delete_gradually(backend: Backend, owner: sa.Column[int], owner_id: int) -> None:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
 import sqlalchemy as sa
@@ -9,7 +10,9 @@ import sqlalchemy as sa
 from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.storage.blobs import MissingBlob, collection_prefix
+from casekin_indexing.storage.collections import read_collection
 from casekin_indexing.storage.database import insert_new
+from casekin_indexing.storage.outage import Outage
 from casekin_indexing.storage.tables import now, uploads
 
 MAX_PARTS = 10_000
@@ -27,7 +30,8 @@ def stage(backend: Backend, collection_id: int, content: BinaryIO | Iterable[byt
     try:
         backend.blobs.put({archive_key(collection_id, upload_id): content})
     except BaseException:
-        discard(backend, collection_id, [upload_id])
+        with suppress(Outage):  # Housekeeping will find it.
+            discard(backend, collection_id, [upload_id])
         raise
     return upload_id
 
@@ -75,6 +79,7 @@ def discard(backend: Backend, collection_id: int, upload_ids: Sequence[str]) -> 
 def _register(backend: Backend, collection_id: int, upload_id: str) -> None:
     """Before any bytes, so that an upload that is abandoned can be found and removed."""
     with backend.database.writing() as connection:
+        read_collection(connection, collection_id, lock=True)
         insert_new(connection, uploads, [{"id": upload_id, "collection_id": collection_id}])
         connection.execute(
             sa.update(uploads).where(uploads.c.id == upload_id).values(touched_at=now())

@@ -3,14 +3,13 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-import obstore
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
@@ -22,6 +21,18 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _PIECE = 8 << 20
+_READ_AHEAD = 1 << 18
+# Given none of these, the S3 client would ask a link-local address for credentials.
+_CREDENTIALS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+    ("AWS_METADATA_ENDPOINT",),
+)
+
+MARK = "casekin-store"
+"""The blob that says which database a store belongs to."""
 
 
 class MissingBlob(Exception):
@@ -47,10 +58,7 @@ class Blobs:
             self._store = LocalStore.from_url(url, mkdir=True)
             self._folder = self._store.prefix
         elif url.startswith("s3://"):
-            patience = timedelta(seconds=10)
-            self._store = S3Store.from_url(
-                url, retry_config={"max_retries": 2, "retry_timeout": patience}
-            )
+            self._store = _bucket(url)
         else:
             message = "CASEKIN_STORE_URL must begin with s3:// or file://."
             raise CasekinError("invalid_setting", message)
@@ -64,21 +72,39 @@ class Blobs:
                 _flush(self._folder, blobs)
 
     def get(self, key: str) -> bytes:
-        with _reaching_store():
+        with self._reading(key):
             return bytes(self._store.get(key).bytes())
 
-    def open(self, key: str) -> BinaryIO:
+    @contextmanager
+    def open(self, key: str) -> Iterator[BinaryIO]:
         """A seekable file that fetches only what is read."""
+        failures: list[Exception] = []
+
+        def fetch(start: int, length: int) -> bytes:
+            try:
+                with self._reading(key):
+                    return bytes(self._store.get_range(key, start=start, length=length))
+            except (Outage, MissingBlob) as error:
+                failures.append(error)
+                raise
+
+        with self._reading(key):
+            size = self._store.head(key)["size"]
+        try:
+            with io.BufferedReader(_Reader(fetch, size), _READ_AHEAD) as file:
+                yield cast(BinaryIO, file)
+        finally:
+            if failures:  # A parser may have caught it, and blamed the file.
+                raise failures[0]
+
+    def listing(self, prefix: str | None = None) -> Iterator[tuple[str, int]]:
+        """The key and the size of each blob under a prefix."""
         with _reaching_store():
-            reader = _Reader(obstore.open_reader(self._store, key, buffer_size=1 << 18))
-        return cast(BinaryIO, io.BufferedReader(reader))
+            for page in self._store.list(prefix, chunk_size=1000):
+                yield from ((blob["path"], blob["size"]) for blob in page)
 
     def sizes(self, prefix: str) -> dict[str, int]:
-        """The blobs under a prefix."""
-        with _reaching_store():
-            return {
-                blob["path"]: blob["size"] for page in self._store.list(prefix) for blob in page
-            }
+        return dict(self.listing(prefix))
 
     def delete(self, keys: Sequence[str]) -> None:
         with _reaching_store():
@@ -104,10 +130,31 @@ class Blobs:
                 with suppress(OSError):  # Something new has been written there.
                     Path(folder).rmdir()
 
+    @contextmanager
+    def _reading(self, key: str) -> Iterator[None]:
+        with _reaching_store():
+            try:
+                yield
+            except FileNotFoundError as error:
+                if key != MARK:
+                    self._store.head(MARK)  # On a disk that is not mounted, nothing is lost.
+                raise MissingBlob from error
+
+
+def _bucket(url: str) -> S3Store:
+    if not any(all(map(os.environ.get, names)) for names in _CREDENTIALS):
+        message = (
+            "An s3:// store needs credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "or AWS_METADATA_ENDPOINT to use this machine's role."
+        )
+        raise CasekinError("invalid_setting", message)
+    patience = timedelta(seconds=10)
+    return S3Store.from_url(url, retry_config={"max_retries": 2, "retry_timeout": patience})
+
 
 class _Reader(io.RawIOBase):
-    def __init__(self, file: "obstore.ReadableFile") -> None:
-        self._file = file
+    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
+        self._fetch, self._size, self._position = fetch, size, 0
 
     def readable(self) -> bool:
         return True
@@ -116,22 +163,26 @@ class _Reader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("Seeking before the start.")
+        self._position = position
+        return position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer)
-        with _reaching_store():
-            data = self._file.read(len(view))
-        view[: len(data)] = data
-        return len(data)
+        length = min(len(view), self._size - self._position)
+        if length <= 0:
+            return 0
+        view[:length] = self._fetch(self._position, length)
+        self._position += length
+        return length
 
 
 @contextmanager
 def _reaching_store() -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError as error:
-        raise MissingBlob from error
     except (BaseError, OSError) as error:
         raise Outage.of("store", error) from error
 

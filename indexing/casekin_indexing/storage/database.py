@@ -14,6 +14,23 @@ from casekin_indexing.storage.outage import Outage
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 T = TypeVar("T")
 
+_MIGRATION_LOCK = 0xCA5E
+_SQLITE_PRAGMAS = (
+    "busy_timeout=60000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
+# A server that has vanished is noticed in half a minute, where the system would take hours.
+_POSTGRES_PATIENCE = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
+
 
 def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
@@ -38,10 +55,13 @@ class Database:
             pool_size=8,
             max_overflow=24,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={} if self.is_sqlite else _POSTGRES_PATIENCE,
         )
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -60,30 +80,64 @@ class Database:
             if self.is_sqlite:
                 # A deferred transaction fails at once when it meets a writer; this one waits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # Or a machine that froze while it held a collection's lock would stop the others.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             yield connection
             connection.commit()
 
-    def forget_deleted(self) -> None:
-        """Empty SQLite's log, which holds earlier copies of the pages that a delete has zeroed."""
-        if self.is_sqlite:
-            with self._connection() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        """A transaction that may change tables, and that no other of its kind overlaps."""
+        with self._connection() as connection:
+            if self.is_sqlite:
+                # SQLite alters a table by dropping it, which would cascade to the rows of others.
+                connection.detach()
+                connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            yield connection
+            connection.commit()
+
+    def forget_deleted(self) -> bool:
+        """Empty SQLite's log, which holds earlier copies of the pages that a delete has zeroed.
+
+        False if a long reader, such as a fit or a backup, still needs them. Waiting for it here
+        would hold up every writer.
+        """
+        if not self.is_sqlite:
+            return True
+        with self._connection() as connection:
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA busy_timeout=500")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-            raise Outage.of("database", error) from error
-        except (sa.exc.DataError, UnicodeEncodeError) as error:
-            message = "A value holds characters or a number that the database cannot take."
-            raise CasekinError("invalid_value", message) from error
+        with reaching_database(), self.engine.connect() as connection:
+            yield connection
+
+
+@contextmanager
+def reaching_database() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DataError, UnicodeEncodeError) as error:
+        message = "A value holds characters or a number that the database cannot take."
+        raise CasekinError("invalid_value", message) from error
+    except (
+        sa.exc.OperationalError,
+        sa.exc.InterfaceError,
+        sa.exc.InternalError,  # PostgreSQL has ended an idle session, or has become read-only.
+        sa.exc.TimeoutError,
+    ) as error:
+        raise Outage.of("database", error) from error
 
 
 def _configure_sqlite(connection: Any, record: Any) -> None:
     connection.isolation_level = None  # `reading` and `writing` say how a transaction begins.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -1,5 +1,6 @@
 """Filters on labels and metadata, such as `{"label": "glioma", "age": {"gte": 40}}`, as SQL."""
 
+import hashlib
 import math
 import operator
 from collections.abc import Callable, Mapping
@@ -17,6 +18,7 @@ _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": o
 _OPERATORS = ("eq", "ne", "in", "not_in", *_ORDERINGS)
 _MAX_FIELDS = 32
 _MAX_CHOICES = 500
+_INDEXED_LENGTH = 400  # PostgreSQL refuses an index entry of more than about 2,700 bytes.
 
 
 def fact_rows(
@@ -33,7 +35,10 @@ def as_text(value: Value) -> str:
     """The form in which values are compared: 4, 4.0 and "4" are equal, and so are "M" and "m"."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return str(value).strip().casefold()
+    text = str(value).strip().casefold()
+    if len(text) > _INDEXED_LENGTH:
+        return text[:_INDEXED_LENGTH] + hashlib.sha256(text.encode()).hexdigest()
+    return text
 
 
 def metadata_fields(connection: sa.Connection, collection_id: int) -> list[str]:

@@ -1,7 +1,7 @@
 """The slices that cases are drawn on. Cases may share one, and it goes with the last of them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -13,25 +13,22 @@ from casekin_indexing.storage.database import Database, Row, in_chunks, insert_n
 from casekin_indexing.storage.pixels import decode_mask, decode_pixels, encode_pixels, pixels_key
 from casekin_indexing.storage.tables import images, outlines
 
+IS_USED = sa.exists().where(outlines.c.image_id == images.c.id)
+
 
 def store_images(
     database: Database, blobs: Blobs, collection_id: int, pixels: Mapping[str, Array]
 ) -> dict[str, int]:
     """Store slices by digest and return their ids, which `images_exist` must then confirm."""
-    with database.writing() as connection:
-        read_collection(connection, collection_id, lock=True)
-        insert_new(
-            connection, images, [{"collection_id": collection_id, "digest": d} for d in pixels]
-        )
-        ids: dict[str, int] = {}
-        for digests in in_chunks(list(pixels)):
-            query = sa.select(images.c.digest, images.c.id).where(
-                images.c.collection_id == collection_id, images.c.digest.in_(digests)
-            )
-            ids.update(connection.execute(query).tuples().all())
-    for digests in in_chunks(list(pixels), 64):
-        blobs.put({pixels_key(collection_id, d): encode_pixels(pixels[d]) for d in digests})
-    return ids
+    while True:
+        with database.writing() as connection:
+            read_collection(connection, collection_id, lock=True)
+            ids = _enrol(connection, collection_id, list(pixels))
+        for digests in in_chunks(list(pixels), 64):
+            blobs.put({pixels_key(collection_id, d): encode_pixels(pixels[d]) for d in digests})
+        with database.reading() as connection:
+            if images_exist(connection, list(ids.values())):  # Or a blob would have no row.
+                return ids
 
 
 def images_exist(connection: sa.Connection, ids: Sequence[int]) -> bool:
@@ -46,18 +43,34 @@ def drop_unused_images(
     database: Database, blobs: Blobs, collection_id: int, among: Sequence[int] | None = None
 ) -> None:
     """Call it once the deletion of their cases has committed, or a rollback would lose pixels."""
-    unused = sa.delete(images).where(
-        images.c.collection_id == collection_id,
-        ~sa.exists().where(outlines.c.image_id == images.c.id),
-    )
-    queries = (
-        [unused] if among is None else [unused.where(images.c.id.in_(c)) for c in in_chunks(among)]
-    )
-    for query in queries:
+    unused = (images.c.collection_id == collection_id) & ~IS_USED
+    if among is None:
+        with database.reading() as connection:
+            among = connection.scalars(sa.select(images.c.id).where(unused)).all()
+
+    def strike(connection: sa.Connection, ids: Iterable[int]) -> Sequence[str]:
+        read_collection(connection, collection_id, lock=True)
+        query = sa.delete(images).where(unused, images.c.id.in_(list(ids)))
+        return connection.scalars(query.returning(images.c.digest)).all()
+
+    for chunk in in_chunks(among, 500):
+        # New ids first: if the deletion breaks off, no ingest may go on trusting these blobs.
         with database.writing() as connection:
-            read_collection(connection, collection_id, lock=True)
-            digests = connection.scalars(query.returning(images.c.digest))
-            blobs.delete([pixels_key(collection_id, digest) for digest in digests])
+            doomed = _enrol(connection, collection_id, strike(connection, chunk))
+        if doomed:
+            with database.writing() as connection:
+                digests = strike(connection, doomed.values())
+                blobs.delete([pixels_key(collection_id, digest) for digest in digests])
+
+
+def _enrol(connection: sa.Connection, collection_id: int, digests: Sequence[str]) -> dict[str, int]:
+    insert_new(connection, images, [{"collection_id": collection_id, "digest": d} for d in digests])
+    query = sa.select(images.c.digest, images.c.id).where(images.c.collection_id == collection_id)
+    return {
+        digest: image_id
+        for chunk in in_chunks(digests)
+        for digest, image_id in connection.execute(query.where(images.c.digest.in_(chunk)))
+    }
 
 
 OUTLINES = sa.select(outlines, images.c.digest, images.c.collection_id).join(images)

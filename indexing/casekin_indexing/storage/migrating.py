@@ -1,5 +1,7 @@
 """Bring a database up to this release."""
 
+from typing import Literal
+
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
@@ -10,24 +12,34 @@ from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.storage.database import Database
 from casekin_indexing.storage.queue import migrate_queue
 
-_MIGRATION_LOCK = 0xCA5E
-
 
 def migrate(database: Database) -> None:
     """Safe to run again, and from several processes at once."""
-    config = Config()
-    config.set_main_option("script_location", "casekin_migrations:")
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    with database.writing() as connection:
-        if not database.is_sqlite:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        found = MigrationContext.configure(connection).get_current_revision()
-        if found is not None and found not in known:
-            raise CasekinError(
-                "newer_database",
-                f"The database is at version {found}, from a later release. Upgrade Casekin.",
-                Fault.CONFLICT,
-            )
+    with database.migrating() as connection:
+        migrate_tables(connection)
+    migrate_queue(database)
+
+
+def migrate_tables(connection: sa.Connection) -> None:
+    if standing(connection) != "current":
+        config = _config()
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
-    migrate_queue(database)
+
+
+def standing(connection: sa.Connection) -> Literal["empty", "older", "current"]:
+    """How a database stands to this release. One from a later release is refused."""
+    found = MigrationContext.configure(connection).get_current_revision()
+    known = [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+    if found is None:
+        return "empty"
+    if found not in known:
+        message = f"The database is at version {found}, from a later release. Upgrade Casekin."
+        raise CasekinError("newer_database", message, Fault.CONFLICT)
+    return "current" if found == known[0] else "older"
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "casekin_migrations:")
+    return config

@@ -14,3 +14,8 @@ class Outage(CasekinError):
             return cls("disk_full", message, Fault.UNAVAILABLE)
         message = f"The {place} cannot be reached or written to. Check it, then try again."
         return cls(f"{place.replace(' ', '_')}_unavailable", message, Fault.UNAVAILABLE)
+
+    @property
+    def cause(self) -> str:
+        """In the driver's words, for whoever runs the server. Callers are not told addresses."""
+        return str(self.__cause__ or self).partition("\n")[0]

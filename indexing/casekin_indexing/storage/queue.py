@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+from dbos import (
+    DBOS,
+    DBOSClient,
+    DBOSPortableJSONSerializer,
+    EnqueueOptions,
+    WorkflowSerializationFormat,
+)
 
 from casekin_indexing.storage.database import Database
 from casekin_indexing.storage.tables import tasks
@@ -29,6 +35,7 @@ class Task:
     kind: str
     arguments: Mapping[str, Any]
     attempts: int
+    """Before this one. Each ended with the death of its worker."""
 
 
 def migrate_queue(database: Database) -> None:
@@ -52,6 +59,7 @@ class Queue:
         *,
         collection_id: int,
         job_id: str | None = None,
+        delay_seconds: float | None = None,
     ) -> None:
         """Queue one task for each set of arguments, if the caller's transaction commits."""
         for position, values in enumerate(arguments):
@@ -59,21 +67,25 @@ class Queue:
             task_id = uuid.uuid4().hex
             connection.execute(sa.insert(tasks), {"id": task_id, "kind": kind, **row})
             # The head of a small job goes before the tail of a large one.
-            self.dispatch(connection, task_id, kind, priority=position + 1)
+            self.dispatch(connection, task_id, kind, position + 1, delay_seconds)
 
     def dispatch(
-        self, connection: sa.Connection, task_id: str, kind: str, priority: int = 1
+        self,
+        connection: sa.Connection,
+        task_id: str,
+        kind: str,
+        priority: int = 1,
+        delay_seconds: float | None = None,
     ) -> None:
         """Start a task's workflow, unless it has one."""
-        self._client.enqueue_in_transaction(
-            connection,
-            {
-                "workflow_name": WORKFLOW,
-                "workflow_id": task_id,
-                "queue_name": LONG_QUEUE if kind in ("evaluate", "pull") else SHORT_QUEUE,
-                "app_version": APPLICATION_VERSION,
-                "priority": priority,
-                "serialization_type": WorkflowSerializationFormat.PORTABLE,
-            },
-            task_id,
-        )
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "workflow_id": task_id,
+            "queue_name": LONG_QUEUE if kind in ("evaluate", "pull") else SHORT_QUEUE,
+            "app_version": APPLICATION_VERSION,
+            "priority": priority,
+            "serialization_type": WorkflowSerializationFormat.PORTABLE,
+        }
+        if delay_seconds is not None:
+            options["delay_seconds"] = delay_seconds
+        self._client.enqueue_in_transaction(connection, options, task_id)

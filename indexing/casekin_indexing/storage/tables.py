@@ -33,6 +33,8 @@ schema = MetaData(
 
 Serial = BigInteger().with_variant(Integer, "sqlite")
 Json = JSON(none_as_null=True)
+Ordered = Text().with_variant(Text(collation="C"), "postgresql")
+"""Text that sorts by code point, as in SQLite, whatever the server's language."""
 
 
 class Moment(TypeDecorator[datetime]):
@@ -72,7 +74,7 @@ secrets = Table(
 
 collections = numbered(
     "collections",
-    required("name", Text, unique=True),
+    required("name", Ordered, unique=True),
     required("recipe", Json),
     required("independent_cases", Boolean),
     Column("model_id", Serial),  # The live model.
@@ -106,13 +108,13 @@ images = numbered(
 cases = numbered(
     "cases",
     part_of("collection_id", "collections"),
-    required("name", Text),  # The id that users see.
+    required("name", Ordered),  # The id that users see.
     part_of("patient_id", "patients", nullable=True, index=True),
     Column("label", Text),
     Column("label_key", Text),
     required("metadata", Json),
     required("identifiers", Json),
-    required("fingerprint", Text),  # Of pixels, outline and spacing.
+    required("fingerprint", Ordered),  # Of pixels, outline and spacing.
     Column("spacing_mm", Double),
     required("calibrated", Boolean),
     required("whole_image", Boolean),
@@ -141,9 +143,9 @@ facts = Table(
     "facts",
     schema,
     part_of("case_id", "cases", primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("name", Ordered, primary_key=True),
     required("collection_id", Serial),
-    required("text", Text),
+    required("text", Ordered),
     Column("number", Double),
     Index(None, "collection_id", "name", "text"),
     Index(None, "collection_id", "name", "number"),

@@ -8,6 +8,7 @@ down_revision = None
 
 SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True)
+ORDERED = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -27,7 +28,7 @@ def upgrade() -> None:
     op.create_table(
         "collections",
         sa.Column("id", SERIAL, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", ORDERED, nullable=False),
         sa.Column("recipe", sa.JSON(), nullable=False),
         sa.Column("independent_cases", sa.Boolean(), nullable=False),
         sa.Column("model_id", SERIAL, nullable=True),
@@ -205,13 +206,13 @@ def upgrade() -> None:
         "cases",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("collection_id", SERIAL, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", ORDERED, nullable=False),
         sa.Column("patient_id", SERIAL, nullable=True),
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("label_key", sa.Text(), nullable=True),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("identifiers", sa.JSON(), nullable=False),
-        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("fingerprint", ORDERED, nullable=False),
         sa.Column("spacing_mm", sa.Double(), nullable=True),
         sa.Column("calibrated", sa.Boolean(), nullable=False),
         sa.Column("whole_image", sa.Boolean(), nullable=False),
@@ -290,9 +291,9 @@ def upgrade() -> None:
     op.create_table(
         "facts",
         sa.Column("case_id", SERIAL, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", ORDERED, nullable=False),
         sa.Column("collection_id", SERIAL, nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("text", ORDERED, nullable=False),
         sa.Column("number", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["case_id"], ["cases.id"], name="fk_facts_case_id", ondelete="CASCADE"
