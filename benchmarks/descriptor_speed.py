@@ -44,6 +44,7 @@ def measure(manifest: Path) -> list[Row]:
     shuffled = [series[i] for i in random.permutation(len(series))]
     rows = [
         texture_peers.bag_of_words(regions),
+        texture_peers.fisher_encoding(regions),
         texture_peers.fisher(regions),
         shape_peers.zernike(regions),
         *shape_peers.time_warping(shuffled[:QUERIES], shuffled[QUERIES:]),

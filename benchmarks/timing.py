@@ -19,13 +19,13 @@ ROUNDS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """Times are CPU milliseconds for one input, in the fastest round."""
+    """Times are for one input. `race` gives CPU milliseconds, in its fastest round."""
 
     what: str
     peer: str
     ours_ms: float
     peer_ms: float
-    difference: float
+    difference: float | None = None
     """The largest distance between the two outputs for one input, over the length of ours."""
 
     @property
@@ -67,8 +67,16 @@ def show(rows: Sequence[Row]) -> None:
         table.add_column(heading, justify="right")
     for row in rows:
         times = f"{row.ours_ms:.2f}", f"{row.peer_ms:.2f}", f"{row.ratio:.1f}x"
-        table.add_row(row.what, row.peer, *times, f"{row.difference:.1e}")
+        difference = "" if row.difference is None else f"{row.difference:.1e}"
+        table.add_row(row.what, row.peer, *times, difference)
     Console().print(table)
+
+
+def clock(call: Callable[..., object], *arguments: object) -> float:
+    """How long one call takes, in milliseconds."""
+    start = time.perf_counter()
+    call(*arguments)
+    return (time.perf_counter() - start) * 1000
 
 
 def _difference(ours: Floats, theirs: Floats) -> float:

@@ -2,6 +2,7 @@
 
 import io
 import shlex
+import zipfile
 from contextlib import suppress
 
 from casekin_app import synthetic
@@ -14,6 +15,7 @@ from casekin_indexing.services.job_control import read_job, wait_for_job
 
 COLLECTION = "demo"
 PATIENTS = 60
+_TUTORIAL_PATIENTS = 36
 
 
 def offer_demo(backend: Backend, url: str) -> None:
@@ -34,9 +36,13 @@ def offer_demo(backend: Backend, url: str) -> None:
 
 
 def _invitation(backend: Backend, url: str) -> str:
+    """Write the files for a first query and for the tutorial, and say how to use them."""
     settings = backend.settings
     folder = settings.data_dir.resolve() / "demo"
     folder.mkdir(exist_ok=True)
+    with io.BytesIO() as archive:
+        synthetic.write_batch(archive, range(_TUTORIAL_PATIENTS), views=2)
+        zipfile.ZipFile(archive).extractall(folder / "cases")
     query = synthetic.draw(PATIENTS + 1)
     (folder / "query.png").write_bytes(query.image)
     (folder / "query-mask.png").write_bytes(query.mask)
