@@ -112,6 +112,7 @@ def list_samples() -> Page[Sample]:
                 label=sample.label,
                 spacing_mm=synthetic.SPACING_MM,
                 image_png=b64encode(sample.image).decode(),
+                mask_png=b64encode(sample.mask).decode(),
             )
             for sample in map(synthetic.draw, _SAMPLE_PATIENTS)
         ]

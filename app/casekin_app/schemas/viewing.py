@@ -38,4 +38,5 @@ class Sample(Reply):
     label: str
     spacing_mm: float
     image_png: str
-    """In Base64."""
+    """In Base64, as the mask is."""
+    mask_png: str

@@ -12,6 +12,11 @@ export class Problem extends Error {
     super(detail);
     Object.assign(this, { code, status, choices });
   }
+
+  /** Whether the same request might succeed later. */
+  get mayPass() {
+    return this.code === "unreachable" || this.status === BUSY || this.status >= 500;
+  }
 }
 
 export function collectionPath(name, ...parts) {

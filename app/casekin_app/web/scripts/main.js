@@ -30,9 +30,15 @@ const navigation = document.querySelector("nav");
 const signOut = document.querySelector("#sign-out");
 const nextVisit = turns();
 
+takeKeyFromLink();
+// Each key gets a new page, so that nobody is shown the image that the last user had open.
+const signedInWith = currentKey();
+
 async function show(event) {
   takeKeyFromLink();
+  if (event && currentKey() !== signedInWith) return location.reload();
   const signal = nextVisit();
+  const switching = document.activeElement.matches("nav select");
   signOut.hidden = !currentKey();
   if (!currentKey()) return askForKey();
   fill(main, loading("Loading…"));
@@ -43,7 +49,7 @@ async function show(event) {
     const view = await build(access, items, signal);
     if (signal.aborted) return;
     fill(main, view);
-    if (event && !main.contains(document.activeElement)) main.focus();
+    if (event) (switching ? navigation.querySelector("select") : main).focus();
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) return askForKey(error);
@@ -88,7 +94,8 @@ async function build(access, collections, signal) {
 
 function switcher(collections, current, view) {
   const names = collections.map((each) => each.name);
-  const onchange = ({ target }) => go(view, { collection: target.value });
+  const onchange = ({ target }) =>
+    go(view, { ...readAddress().parameters, collection: target.value });
   return select(names, current.name, { "aria-label": "Collection", onchange });
 }
 
@@ -101,8 +108,9 @@ function askForKey(refusal) {
 
 signOut.addEventListener("click", () => {
   forgetKey();
-  location.replace("/"); // A new page, so that no image stays in memory.
+  location.replace("/");
 });
+addEventListener("storage", () => currentKey() === signedInWith || location.reload());
 addEventListener("hashchange", show);
 // A file that misses its target must not replace the page.
 for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());

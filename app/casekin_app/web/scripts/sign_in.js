@@ -1,6 +1,5 @@
 // Asking for an API key.
 
-import { refresh } from "./address.js";
 import { checkbox, field, form, h } from "./dom.js";
 import { notice } from "./parts/feedback.js";
 import { keepKey } from "./session.js";
@@ -8,7 +7,7 @@ import { keepKey } from "./session.js";
 export function signInView(refusal) {
   const submit = (values) => {
     keepKey(values.get("key").trim(), { remember: values.has("remember") });
-    refresh();
+    location.reload();
   };
   const key = h("input", {
     name: "key",

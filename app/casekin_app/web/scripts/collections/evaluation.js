@@ -85,9 +85,8 @@ async function outcome(collection, job, signal) {
   const name = `${collection.name}-evaluation-${job.created_at.slice(0, 10)}`;
   const scores = JSON.stringify(job.result, null, 2);
   // The frame runs no script, and its own policy allows the report's inline styles.
-  const onload = ({ target }) => {
-    target.contentDocument.documentElement.lang = "en";
-    target.contentDocument.documentElement.innerHTML = report;
+  const onload = ({ target: { contentDocument } }) => {
+    Object.assign(contentDocument.documentElement, { lang: "en", innerHTML: report });
   };
   return [
     h(

@@ -9,6 +9,7 @@ import { attempt } from "../parts/feedback.js";
 import { labelChips } from "../parts/filters.js";
 import { search } from "../search/state.js";
 import { pause, turns } from "../timing.js";
+import { zoomButtons } from "../viewer/controls.js";
 import { caseDialog } from "./case_dialog.js";
 import { Scatter } from "./scatter.js";
 
@@ -27,23 +28,17 @@ export async function mapView(context) {
   const nextPreview = turns(signal);
 
   const open = (record) => caseDialog(context, record, { edited: refresh, deleted: refresh });
-  const show = async ({ id }, delay) => {
+  const show = async (id, delay) => {
     const turn = nextPreview();
     await pause(delay, turn);
     const record = await call(path("cases", id), { signal: turn });
-    fill(
-      preview,
-      h(
-        "ul.tiles",
-        {},
-        caseTile(collection, record, () => open(record)),
-      ),
-    );
+    const tile = caseTile(collection, record, () => open(record));
+    fill(preview, h("ul.tiles", {}, tile));
     return record;
   };
   const scatter = new Scatter(collection, points, result, {
-    pointed: (point) => attempt(preview, () => show(point, HOVER_MILLISECONDS)),
-    chosen: (point) => attempt(preview, async () => open(await show(point, 0))),
+    pointed: (id) => attempt(preview, () => show(id, HOVER_MILLISECONDS)),
+    chosen: (id) => attempt(preview, async () => open(await show(id, 0))),
   });
   fill(
     preview,
@@ -60,12 +55,12 @@ export async function mapView(context) {
       {},
       h("h2", {}, sampled ? `${number(points.length)} of the cases` : count(points.length, "case")),
       h("p.muted", {}, "Cases that a search finds alike lie close together."),
-      labelChips(collection, scatter.labels, () => scatter.draw()),
+      labelChips(collection, scatter.labels, () => scatter.redraw()),
       result
         ? h("p.map-key", {}, h("span", {}, "✚ The query"), h("span", {}, "◯ Its hits"))
         : h("p.muted", {}, searching, " first, to see the query placed here."),
       preview,
     ),
-    h("div.map", {}, scatter.canvas, scatter.ring),
+    h("div.map", {}, scatter.canvas, h("div.row", {}, zoomButtons(scatter))),
   );
 }

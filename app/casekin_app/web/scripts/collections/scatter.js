@@ -1,103 +1,107 @@
 // The map's canvas. Both axes have one scale, since distance is all that it shows.
 
-import { h } from "../dom.js";
-import { crispContext } from "../parts/canvas.js";
-import { markOf } from "../parts/labels.js";
-import { ARROWS } from "../viewer/navigation.js";
+import { markOf, NO_LABEL } from "../parts/labels.js";
+import { panning, steer } from "../viewer/steering.js";
+import { Surface } from "../viewer/surface.js";
 
-const MARGIN = 36;
-const REACH_PIXELS = 24;
+/** In the surface's own pixels: the longer side of the points, and the room around them. */
+const SIDE = 1000;
+const MARGIN = 90;
+/** On the screen. */
+const REACH_PIXELS = 20;
+const MOST_NAMED_LABELS = 12;
+const KEYS = "Arrow keys move between them, Enter opens one, plus and minus zoom.";
 
-export class Scatter {
+export class Scatter extends Surface {
   /** The labels to show. None means all. */
   labels = new Set();
-  #spots = [];
   #current = null;
+  #groups;
+  #query;
+  #hits;
+  #pointed;
 
+  /** `pointed` and `chosen` get a case's id. */
   constructor(collection, points, result, { pointed, chosen }) {
-    Object.assign(this, { collection, points, result, pointed });
-    const label = "Map of the cases. Arrow keys move between them, and Enter opens one.";
-    this.canvas = h("canvas", {
-      tabindex: 0,
-      role: "application",
-      "aria-label": label,
-      onpointermove: (event) => this.#pointAt(this.#under(event)),
-      onclick: (event) => this.#under(event) && chosen(this.#under(event).point),
-      onkeydown: (event) => {
-        if (event.key in ARROWS) this.#pointAt(this.#towards(ARROWS[event.key]));
-        else if (event.key === "Enter" && this.#current) chosen(this.#current.point);
-        else return;
-        event.preventDefault();
-      },
+    const positions = points.map(({ position }) => position);
+    const { size, place } = layOut(result ? [...positions, result.query.position] : positions);
+    super(size, `Map of the cases. ${KEYS}`);
+    const spots = points.map((point) => ({ ...point, at: place(point.position) }));
+    this.#groups = [...Map.groupBy(spots, ({ label }) => label)].map(([label, members]) => ({
+      label,
+      members,
+      ...markOf(collection, label),
+    }));
+    this.#query = result && place(result.query.position);
+    this.#hits = new Set(result?.hits.map(({ id }) => id));
+    this.#pointed = pointed;
+
+    const choose = (spot) => spot && chosen(spot.id);
+    const gesture = (first) => {
+      const drag = panning(this)(first);
+      const { centre } = this.view;
+      const still = () => distance(centre, this.view.centre) * this.scale < 4;
+      return { ...drag, end: () => still() && choose(this.#near(this.pointUnder(first))) };
+    };
+    steer(this, {
+      gesture,
+      hover: (point) => point && this.#pointAt(this.#near(point)),
+      arrow: (right, down) => this.#step(Math.sign(right), Math.sign(down)),
+      keys: { Enter: () => choose(this.#current) },
     });
-    this.ring = h("span.map-ring", { hidden: true });
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
-  draw() {
-    const { canvas, points, result } = this;
-    const place = this.#projection();
-    const context = crispContext(canvas);
-    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
-    const shown = points.filter(({ label }) => !this.labels.size || this.labels.has(label));
-    const labels = [...new Set(shown.map(({ label }) => label))];
-    const marks = new Map(labels.map((label) => [label, markOf(this.collection, label)]));
-    this.#spots = shown.map((point) => ({ point, at: place(point.position) }));
-    this.#current = null;
-    this.ring.hidden = true;
-    context.font = `${points.length > 1000 ? 7 : 11}px sans-serif`;
-    context.globalAlpha = 0.75;
-    for (const { point, at } of this.#spots) {
-      context.fillStyle = marks.get(point.label).colour;
-      context.fillText(marks.get(point.label).shape, ...at);
-    }
-    if (!result) return;
-    Object.assign(context, { globalAlpha: 1, strokeStyle: "#fff", lineWidth: 1.25 });
-    const hits = new Set(result.hits.map(({ id }) => id));
-    for (const { at } of this.#spots.filter(({ point }) => hits.has(point.id))) {
-      context.beginPath();
-      context.arc(...at, 7, 0, 2 * Math.PI);
-      context.stroke();
-    }
-    drawQuery(context, place(result.query.position));
+  get #shown() {
+    return this.#groups.filter(({ label }) => !this.labels.size || this.labels.has(label));
   }
 
-  #projection() {
-    const positions = this.points.map(({ position }) => position);
-    if (this.result) positions.push(this.result.query.position);
-    const room = [this.canvas.clientWidth, this.canvas.clientHeight];
-    const ends = [0, 1].map((axis) => {
-      const along = positions.map((position) => position[axis]);
-      return [Math.min(...along), Math.max(...along)];
-    });
-    const scales = ends.map(
-      ([low, high], axis) => (room[axis] - 2 * MARGIN) / (high - low || 1e-9),
-    );
-    const scale = Math.min(...scales);
-    return (position) =>
-      ends.map(([low, high], axis) => room[axis] / 2 + scale * (position[axis] - (low + high) / 2));
+  get #spots() {
+    return this.#shown.flatMap(({ members }) => members);
+  }
+
+  draw(context) {
+    const [project, spots] = [this.projection(), this.#spots];
+    const crowded = spots.length * (this.span / SIDE) > 500;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle", globalAlpha: 0.75 });
+    context.font = `${crowded ? 7 : 11}px sans-serif`;
+    for (const { members, colour, shape } of this.#shown) {
+      context.fillStyle = colour;
+      for (const { at } of members) context.fillText(shape, ...project(at));
+    }
+    context.globalAlpha = 1;
+    for (const { id, at } of spots) if (this.#hits.has(id)) ring(context, project(at), 6, "#fff");
+    if (this.#current) ring(context, project(this.#current.at), 10, "#7cb8f0");
+    if (this.#shown.length <= MOST_NAMED_LABELS) {
+      for (const { label, members, colour } of this.#shown) {
+        const [x, y] = project([quantile(members, 0, 0.5), quantile(members, 1, 0.05)]);
+        write(context, label ?? NO_LABEL, [x, y - 30], 13, colour);
+      }
+    }
+    if (this.#query) write(context, "✚", project(this.#query), 26, "#fff");
   }
 
   #pointAt(spot) {
     if (!spot || spot === this.#current) return;
     this.#current = spot;
-    this.ring.hidden = false;
-    this.ring.style.translate = spot.at.map((at) => `${at}px`).join(" ");
-    this.pointed(spot.point);
+    this.redraw();
+    this.#pointed(spot.id);
   }
 
-  #under({ offsetX, offsetY }) {
-    return this.#cheapest([offsetX, offsetY], Math.hypot, REACH_PIXELS);
+  #near(point) {
+    return this.#cheapest(point, Math.hypot, REACH_PIXELS / this.scale);
   }
 
-  /** The nearest spot in that direction, where a sideways offset counts double. */
-  #towards([right, down]) {
-    const { clientWidth, clientHeight } = this.canvas;
-    if (!this.#current) return this.#cheapest([clientWidth / 2, clientHeight / 2], Math.hypot);
-    return this.#cheapest(this.#current.at, (x, y) => {
+  /** To the nearest case in that direction, where a sideways offset counts double. */
+  #step(right, down) {
+    const onwards = (x, y) => {
       const [ahead, aside] = [x * right + y * down, x * down + y * right];
       return ahead > 0 ? ahead + 2 * Math.abs(aside) : Infinity;
-    });
+    };
+    const next = this.#current
+      ? this.#cheapest(this.#current.at, onwards)
+      : this.#cheapest(this.#query ?? this.view.centre, Math.hypot);
+    this.#pointAt(next);
+    if (next) this.reveal(next.at);
   }
 
   #cheapest([x, y], cost, limit = Infinity) {
@@ -110,14 +114,34 @@ export class Scatter {
   }
 }
 
-function drawQuery(context, [x, y]) {
-  Object.assign(context, { fillStyle: "#fff", strokeStyle: "#000", lineWidth: 4 });
-  for (const [text, size, below] of [
-    ["✚", 24, 0],
-    ["Query", 13, 22],
-  ]) {
-    context.font = `600 ${size}px ${getComputedStyle(context.canvas).fontFamily}`;
-    context.strokeText(text, x, y + below);
-    context.fillText(text, x, y + below);
-  }
+function layOut(positions) {
+  const along = [0, 1].map((axis) => positions.map((position) => position[axis]));
+  const lows = along.map((values) => Math.min(...values));
+  const sides = along.map((values, axis) => Math.max(...values) - lows[axis]);
+  const scale = SIDE / (Math.max(...sides) || 1);
+  const [width, height] = sides.map((side) => side * scale + 2 * MARGIN);
+  const place = (position) => position.map((at, axis) => (at - lows[axis]) * scale + MARGIN);
+  return { size: { width, height }, place };
+}
+
+function quantile(spots, axis, share) {
+  const sorted = Float64Array.from(spots, ({ at }) => at[axis]).sort();
+  return sorted[Math.floor(share * sorted.length)];
+}
+
+function distance([x0, y0], [x1, y1]) {
+  return Math.hypot(x1 - x0, y1 - y0);
+}
+
+function ring(context, centre, radius, strokeStyle) {
+  context.beginPath();
+  context.arc(...centre, radius, 0, 2 * Math.PI);
+  Object.assign(context, { strokeStyle, lineWidth: radius / 5 }).stroke();
+}
+
+function write(context, text, centre, size, fillStyle) {
+  const font = `600 ${size}px ${getComputedStyle(context.canvas).fontFamily}`;
+  Object.assign(context, { font, fillStyle, strokeStyle: "#000", lineWidth: 4, lineJoin: "round" });
+  context.strokeText(text, ...centre);
+  context.fillText(text, ...centre);
 }

@@ -1,6 +1,6 @@
 // Files from a drop or a picker, each as `{ path, file }`.
 
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 
 /** Hands `take` a promise of the files dropped on `target`, and of all those in dropped folders. */
 export function acceptDrops(target, take) {
@@ -12,6 +12,20 @@ export function acceptDrops(target, take) {
     if (items.length) take(Promise.all(items.map(filesOf)).then((found) => found.flat()));
   });
   return target;
+}
+
+/** While files are dragged over `area`, covers it with the `choices()`: pairs of text and `take`. */
+export function offerDropTargets(area, choices) {
+  const targets = area.appendChild(h("div.drop-targets"));
+  const target = ([text, take]) => acceptDrops(h("p", {}, text), take);
+  area.addEventListener("dragenter", ({ dataTransfer }) => {
+    if (targets.hasChildNodes() || !dataTransfer.types.includes("Files")) return;
+    fill(targets, choices().map(target));
+  });
+  area.addEventListener("drop", () => fill(targets));
+  targets.addEventListener("dragleave", ({ relatedTarget }) => {
+    if (!targets.contains(relatedTarget)) fill(targets);
+  });
 }
 
 export function pickerButton(text, take, { folder = false, multiple = true, ...attributes } = {}) {

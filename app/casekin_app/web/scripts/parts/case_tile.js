@@ -6,17 +6,15 @@ import { labelTag } from "./labels.js";
 import { thumbnail } from "./thumbnails.js";
 
 export function caseTile(collection, shown, open, ...extras) {
-  const metadata = Object.entries(shown.metadata)
-    .map(([name, value]) => `${name} ${value}`)
-    .join(" · ");
+  const metadata = Object.entries(shown.metadata).map(([name, value]) => `${name} ${value}`);
+  const details = [shown.id, ...metadata].join(" · ");
   const caption = h(
     "span.caption",
     {},
+    h("span.extent", {}, extent(shown.region)),
     labelTag(collection, shown.label),
-    h("span.clipped.muted", { title: shown.id }, `${extent(shown.region)} · ${shown.id}`),
-    shown.problem
-      ? h("span.clipped.problem", {}, "Set aside")
-      : metadata && h("span.clipped.muted", { title: metadata }, metadata),
+    shown.problem && h("span.problem", {}, "Set aside"),
+    h("span.details.muted", { title: details }, details),
   );
   const face = button([thumbnail(shown), caption], open, { kind: "face" });
   return h("li.tile", { "data-case": shown.id }, face, extras);

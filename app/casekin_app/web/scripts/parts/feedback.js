@@ -12,7 +12,7 @@ const CONTROLS = {
 
 /** `kind` is "error", "warning" or "note". */
 export function notice(kind, message, ...actions) {
-  const offered = actions.flat().filter(Boolean);
+  const offered = actions.flat(Infinity).filter(Boolean);
   return h(
     `div.notice.${kind}`,
     { role: kind === "note" ? "status" : "alert" },

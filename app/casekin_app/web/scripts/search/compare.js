@@ -80,14 +80,14 @@ function atOneScale(...sides) {
     const side = Math.max(box[2] - box[0], box[3] - box[1], 24);
     return unit(viewport) * Math.min(SURROUNDINGS * side, Math.max(width, height));
   });
-  sides.forEach(([viewport, { box }], side) => {
-    const [other] = sides[1 - side];
+  for (const [viewport, { box }] of sides) {
     const centre = [0, 1].map((axis) => (box[axis] + box[axis + 2] - 1) / 2);
     viewport.frame(centre, Math.max(...needed) / unit(viewport));
     viewport.addEventListener("zoom", () => {
-      other.frame(other.view.centre, (viewport.span * unit(viewport)) / unit(other));
+      const span = viewport.span * unit(viewport);
+      for (const [each] of sides) each.frame(each.view.centre, span / unit(each));
     });
-  });
+  }
   return inMillimetres ? "Both at one scale" : "Pixel for pixel, as a pixel size is unknown";
 }
 
@@ -102,7 +102,7 @@ function closeness({ closeness }) {
       "div",
       {},
       h("h3", {}, "What made them close"),
-      table("table.closeness", ["In", "Closer than this share of cases"], rows),
+      table("table.closeness", ["", "Closer than this share of cases"], rows),
     )
   );
 }

@@ -15,10 +15,7 @@ import { rankingControls } from "./ranking.js";
 import { search } from "./state.js";
 
 const PAGE = 10;
-const OPINIONS = {
-  like: { text: "More like", symbol: "plus" },
-  unlike: { text: "Less like", symbol: "minus" },
-};
+const OPINIONS = { like: "More like", unlike: "Less like" };
 
 export function resultsPanel(context, searchWithCase) {
   const { collection, signal } = context;
@@ -35,27 +32,12 @@ export function resultsPanel(context, searchWithCase) {
   function update() {
     wanted = PAGE;
     if (query.region) return run();
-    const turn = nextSearch();
+    nextSearch();
     search.result = null;
     element.ariaBusy = false;
-    fill(notices);
     answer.hidden = true;
-    attempt(notices, async () => fill(waiting, await invitation(turn)));
-  }
-
-  async function invitation(turn) {
-    const path = collectionPath(collection.name, "models");
-    const { items } = await call(path, { query: { limit: 1 }, signal: turn });
-    const whole = () => {
-      query.useWholeSlice(query.view.slice);
-      run();
-    };
-    if (items.some(({ summary, cases }) => 2 * summary.whole_images >= cases)) {
-      const advice = "This collection holds whole images, so there is no need to mark a lesion.";
-      return empty("Ready", advice, button("Search with this image", whole, { kind: "primary" }));
-    }
-    const advice = "Casekin outlines it and searches at once. You can then correct the outline.";
-    return empty("Click the lesion", advice);
+    fill(notices);
+    fill(waiting, invitation(context.wholeImages));
   }
 
   async function run() {
@@ -118,9 +100,9 @@ export function resultsPanel(context, searchWithCase) {
   }
 
   function opinionButtons({ id }) {
-    const buttons = Object.entries(OPINIONS).map(([opinion, { text, symbol }]) => {
+    const buttons = Object.entries(OPINIONS).map(([opinion, text]) => {
       const held = options.feedback.get(id) === opinion;
-      return iconButton(symbol, `${text} ${id}`, () => think(id, held ? null : opinion), {
+      return iconButton(opinion, `${text} ${id}`, () => think(id, held ? null : opinion), {
         "aria-pressed": String(held),
         "data-place": `${opinion} ${id}`,
         title: `${text} this`,
@@ -138,13 +120,20 @@ export function resultsPanel(context, searchWithCase) {
 
   function showOpinions() {
     const chip = ([id, opinion]) =>
-      removableChip(`${OPINIONS[opinion].text} ${id}`, () => think(id, null));
+      removableChip(`${OPINIONS[opinion]} ${id}`, () => think(id, null));
     fill(opinions, [...options.feedback].map(chip));
   }
 
   answer.hidden = true;
   update();
   return { element, update };
+}
+
+function invitation(wholeImages) {
+  const advice = wholeImages
+    ? ["Choose a slice", "This collection holds whole images. Press “Use the whole slice”."]
+    : ["Click the lesion", "Casekin outlines it and searches. Correct it with Add and Erase."];
+  return empty(...advice);
 }
 
 function rankingFields({ emphasis, sortBy, onePerPatient, samePatient, filter, feedback }, k) {

@@ -51,17 +51,18 @@ export function startPanel({ collection, signal }, open) {
   );
 }
 
-/** A few of each label. */
+/** A few of each label, each from another patient. */
 async function someCases({ name, labels }, signal) {
   const filters = Object.keys(labels).map((label) => JSON.stringify({ label }));
   const asked = filters.length ? filters.slice(0, OFFERED) : [null];
-  const pages = await Promise.all(
-    asked.map((filter) => {
-      const query = { filter, limit: Math.ceil(OFFERED / asked.length) };
-      return call(collectionPath(name, "cases"), { query, signal });
-    }),
-  );
-  return pages.flatMap((page) => page.items).slice(0, OFFERED);
+  const some = async (filter) => {
+    const query = { filter, limit: 24 };
+    const { items } = await call(collectionPath(name, "cases"), { query, signal });
+    const byPatient = Map.groupBy(items, ({ patient, id }) => patient ?? id);
+    const firsts = [...byPatient.values()].map(([first]) => first);
+    return firsts.slice(0, Math.ceil(OFFERED / asked.length));
+  };
+  return (await Promise.all(asked.map(some))).flat().slice(0, OFFERED);
 }
 
 function offer(title, aside, tiles) {

@@ -1,27 +1,33 @@
 // The search view: what to start from, or the open image beside its results.
 
 import { address } from "../address.js";
+import { call, collectionPath } from "../api.js";
 import { button, fill, h } from "../dom.js";
-import { acceptDrops } from "../files/choosing.js";
+import { offerDropTargets } from "../files/choosing.js";
 import { attempt, loading } from "../parts/feedback.js";
 import { turns } from "../timing.js";
-import { openCase, openImage, pacsOrigin, sampleOrigin, sortFiles } from "./opening.js";
+import { fromFiles, fromLink, fromSample, openCase, openImage } from "./opening.js";
 import { resultsPanel } from "./results.js";
 import { startPanel } from "./start.js";
 import { search, searchIn, searchWith } from "./state.js";
 import { workbench } from "./workbench.js";
 
-export function searchView(context) {
+export async function searchView(context) {
   const { collection, parameters } = context;
+  const wholeImages = await holdsWholeImages(context);
   const [status, body] = [h("div.opening"), h("div.search-body")];
   const nextOpening = turns(context.signal);
   const nextQuery = turns(context.signal);
   let bench = null;
 
   function show() {
-    const shown = { ...context, signal: nextQuery() };
+    const shown = { ...context, wholeImages, signal: nextQuery() };
     bench = null;
     if (!search.query) return fill(body, startPanel(shown, open));
+    const { region, stack } = search.query;
+    if (wholeImages && !region && stack.notes.slices.length === 1) {
+      search.query.useWholeSlice(stack.notes.slice);
+    }
     const results = resultsPanel(shown, open.stored);
     bench = workbench(shown, { changed: results.update, close: () => use(null) });
     fill(body, h("div.reading-room", {}, bench.element, results.element));
@@ -41,57 +47,50 @@ export function searchView(context) {
       return true;
     };
     const dismiss = button("Dismiss", () => fill(status));
-    return attempt(status, work, (error) => [remedies?.(error) ?? [], dismiss].flat());
+    return attempt(status, work, (error) => [remedies?.(error), dismiss]);
   }
 
-  async function image(title, origin, mask) {
-    const volumes = ({ code, choices }) =>
+  async function image(given) {
+    const { title, origin, mask } = given;
+    const volume = (choice, frame) =>
+      button(choice, () => image({ ...given, origin: { ...origin, frame } }));
+    const remedies = ({ code, choices, mayPass }) =>
       code === "frame_required"
-        ? choices.map((choice, frame) =>
-            button(choice, () => image(title, { ...origin, frame }, mask)),
-          )
-        : [];
-    const opened = await opening((signal) => openImage(title, origin, signal), volumes);
-    if (opened && mask) bench.useMask(mask.file);
+        ? choices.map(volume)
+        : mayPass && button("Try again", () => image(given));
+    const opened = await opening((signal) => openImage(title, origin, signal), remedies);
+    if (opened && mask) bench.useMask(mask);
   }
 
   const open = {
     stored: (id) => opening((signal) => openCase(collection.name, id, signal)),
-    sample: (sample) => image("Synthetic sample", sampleOrigin(sample)),
+    sample: (sample) => image(fromSample(sample)),
     files(files) {
       fill(status, loading("Reading the image…"));
-      return attempt(status, async () => {
-        const { title, origin, mask } = await sortFiles(await files);
-        await image(title, origin, mask);
-      });
+      return attempt(status, async () => image(await fromFiles(await files)));
     },
   };
 
-  const targets = h("div.drop-targets");
-  const element = h("div.search", {}, body, status, targets);
-  element.addEventListener("dragenter", ({ dataTransfer }) => {
-    if (targets.hasChildNodes() || !dataTransfer.types.includes("Files")) return;
-    const asMask = async (files) => bench.useMask((await files)[0].file);
-    fill(
-      targets,
-      acceptDrops(h("p", {}, "Drop to open as the image"), open.files),
-      search.query?.origin && acceptDrops(h("p", {}, "Drop to use as its mask"), asMask),
-    );
-  });
-  element.addEventListener("drop", () => fill(targets));
-  targets.addEventListener("dragleave", ({ relatedTarget }) => {
-    if (!targets.contains(relatedTarget)) fill(targets);
-  });
+  const element = h("div.search", {}, body, status);
+  const asMask = async (files) => bench.useMask({ mask: (await files)[0].file });
+  offerDropTargets(element, () => [
+    ["Drop to open as the image", open.files],
+    ...(search.query?.origin ? [["Drop to use as its mask", asMask]] : []),
+  ]);
 
   searchIn(collection.name);
   if (parameters.case || parameters.source) {
     searchWith(null); // Another patient's image must not stay up if this one fails to open.
     // The address would otherwise go on naming an image after another has been opened.
     history.replaceState(null, "", address("search", { collection: collection.name }));
-    const linked = parameters.case
-      ? open.stored(parameters.case)
-      : image(`From ${parameters.source}`, pacsOrigin(parameters));
+    const linked = parameters.case ? open.stored(parameters.case) : image(fromLink(parameters));
     linked.then(() => search.query || show());
   } else show();
   return element;
+}
+
+async function holdsWholeImages({ collection, signal }) {
+  const path = collectionPath(collection.name, "models");
+  const { items } = await call(path, { query: { limit: 1 }, signal });
+  return items.some(({ summary, cases }) => 2 * summary.whole_images >= cases);
 }

@@ -1,42 +1,35 @@
 // The open image, with the tools that mark its lesion.
 
+import { call } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { pickerButton } from "../files/choosing.js";
 import { count } from "../format.js";
 import { attempt, loading, notice, warningNotice } from "../parts/feedback.js";
 import { icon, iconButton } from "../parts/icons.js";
-import { turns } from "../timing.js";
 import { viewportControls } from "../viewer/controls.js";
 import { Marker, TOOLS } from "../viewer/marking.js";
 import { navigate } from "../viewer/navigation.js";
 import { Viewport } from "../viewer/viewport.js";
-import { traceMask } from "./opening.js";
 import { search } from "./state.js";
 
 const KEYS = "Arrow keys move the cursor, and Enter marks. Page Up and Page Down change the slice.";
 
-export function workbench({ signal }, { changed, close }) {
+export function workbench({ signal, wholeImages }, { changed, close }) {
   const { query } = search;
   const viewport = new Viewport(query.stack, `The query image. ${KEYS}`, query.view);
   const [status, hint] = [h("div.bench-status"), h("p.hint")];
   const undo = iconButton("undo", "Undo (Z)", () => edit(() => query.undo()));
-  const nextEdit = turns(signal);
   let edits = Promise.resolve();
 
   /** Edits wait for one another, since a correction builds on the outline before it. */
   function edit(change, remedies) {
-    edits = edits.then(() =>
-      attempt(
-        status,
-        async () => {
-          fill(status, loading("Outlining…"));
-          fill(status, await change(nextEdit()));
-          showRegion();
-          changed();
-        },
-        remedies,
-      ),
-    );
+    const work = async () => {
+      fill(status, loading("Outlining…"));
+      fill(status, await change());
+      showRegion();
+      changed();
+    };
+    edits = edits.then(() => attempt(status, work, remedies));
   }
 
   function showRegion() {
@@ -51,10 +44,14 @@ export function workbench({ signal }, { changed, close }) {
     viewport.showSlice(region.slice);
   }
 
-  function useMask(mask, slice) {
-    const onThisSlice = button("Put it on this slice", () => useMask(mask, query.view.slice));
-    const trace = async (turn) => {
-      const { regions, warnings } = await traceMask(query, mask, { slice, signal: turn });
+  /** `fields` name the mask, which the server places on the original image. */
+  function useMask(fields) {
+    const onThisSlice = button("Put it on this slice", () =>
+      useMask({ ...fields, slice: query.view.slice }),
+    );
+    const trace = async () => {
+      const form = { ...query.origin, ...fields };
+      const { regions, warnings } = await call("/v1/outlines", { form, signal });
       if (regions.length === 1) useRegion(regions[0]);
       const choices = regions.map((each) => button(each.name, () => edit(() => useRegion(each))));
       const question = `The mask holds ${count(regions.length, "region")}. Which is the lesion?`;
@@ -65,7 +62,7 @@ export function workbench({ signal }, { changed, close }) {
 
   const marker = new Marker(viewport, (tool, points) => {
     const { slice } = query.view;
-    edit((turn) => query.mark(slice, tool, points, turn));
+    edit(() => query.mark(slice, tool, points, signal));
   });
   const toolbar = tools((tool) => {
     marker.use(tool);
@@ -79,10 +76,11 @@ export function workbench({ signal }, { changed, close }) {
   const onkeydown = ({ key, target, ctrlKey, metaKey, altKey }) => {
     if (altKey || target.matches("select, input:not([type=radio], [type=range])")) return;
     if (key === "z") undo.click();
-    else if (!ctrlKey && !metaKey)
-      toolbar.querySelector(`[data-key="${CSS.escape(key)}"]`)?.click();
+    if (ctrlKey || metaKey) return;
+    toolbar.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`)?.click();
   };
-  const takeMask = ([{ file }]) => useMask(file);
+  const takeMask = ([{ file }]) => useMask({ mask: file });
+  const takeSlice = () => edit(() => query.useWholeSlice(query.view.slice));
   const element = h(
     "section.workbench",
     { "aria-label": "Query", onkeydown },
@@ -91,6 +89,7 @@ export function workbench({ signal }, { changed, close }) {
       {},
       h("h2.clipped.grow", { title: query.title }, query.title),
       query.origin && pickerButton("Load a mask", takeMask, { multiple: false }),
+      wholeImages && button("Use the whole slice", takeSlice),
       button("New search", close),
     ),
     h("div.row.toolbar", {}, toolbar, undo),
@@ -110,7 +109,6 @@ function tools(use) {
       type: "radio",
       name: "tool",
       checked: place === 0,
-      "data-key": key,
       "aria-keyshortcuts": key,
       onchange: () => use(tool),
     });

@@ -13,20 +13,22 @@ const CT_WINDOWS = {
 };
 
 export function viewportControls(viewport) {
-  const zooming = [
-    iconButton("minus", "Zoom out", () => viewport.zoom(1 / 1.5)),
-    iconButton("plus", "Zoom in", () => viewport.zoom(1.5)),
-    iconButton("fit", "Fit the image and reset the window", () => {
-      viewport.fit();
-      viewport.setWindow(viewport.stack.notes.window);
-    }),
-  ];
+  const reset = () => viewport.setWindow(viewport.stack.notes.window);
+  const buttons = [iconButton("window", "Reset the window", reset), zoomButtons(viewport)];
   return h(
     "div.viewport-controls",
     {},
     viewport.stack.notes.slices.length > 1 && sliceSlider(viewport),
-    h("div.row", {}, windowFields(viewport), h("span.grow"), zooming),
+    h("div.row", {}, windowFields(viewport), h("span.grow"), buttons),
   );
+}
+
+export function zoomButtons(surface) {
+  return [
+    iconButton("minus", "Zoom out", () => surface.zoom(1 / 1.5)),
+    iconButton("plus", "Zoom in", () => surface.zoom(1.5)),
+    iconButton("fit", "Show all of it", () => surface.fit()),
+  ];
 }
 
 /** People count slices from 1, and the API from 0. */
