@@ -16,7 +16,7 @@ MAX_SEGMENTATION_FRAMES = 50_000
 MAX_CONTOUR_POINTS = 5_000_000
 MAX_DESCRIBED_PIXELS = 500_000_000
 """Over the described slices of all the regions in one mask."""
-KEPT_PIXELS = 40_000_000
+KEPT_PIXELS = 32_000_000
 """Past this, the slices that are kept only for viewing are thinned out evenly."""
 
 MAX_ARCHIVE_ENTRIES = 500_000

@@ -18,6 +18,7 @@ _SYNONYMS = {
     "seriesinstanceuid": "series_uid",
     "sopinstanceuid": "instance_uid",
 }
+_IDENTIFYING = {"patient", "patientid", "patientname", "patientbirthdate"}
 _HINTS = {
     "image": "image|img|file|path|scan",
     "mask": "mask|seg|roi|outline",
@@ -25,6 +26,7 @@ _HINTS = {
     "patient": "patient|subject",
 }
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})([.,]\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.\xa0\u202f])\d{3}(?:\1\d{3}){0,3}(?!\1)([.,])(\d+)")
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -70,12 +72,12 @@ class Columns:
 
 
 def free_columns(header: list[str], places: Mapping[str, int]) -> dict[str, int]:
-    """Those that become metadata. A second column of patient ids does not."""
+    """Those that become metadata. Those that would name a patient in every hit do not."""
     taken = {place for name, place in places.items() if name not in DICOM_KEYS[1:]}
     return {
         name: place
         for place, name in enumerate(header)
-        if name and place not in taken and _key(name) not in ("patient", "patientid")
+        if name and place not in taken and _key(name) not in _IDENTIFYING
     }
 
 
@@ -104,6 +106,8 @@ def has_decimal_commas(cells: Iterable[str]) -> bool:
 
 def typed(cell: str, decimal_commas: bool) -> str | int | float:
     """A number only if it can be nothing else: `00123`, `1E5` and a lone `1,234` stay text."""
+    if grouped := _GROUPED.fullmatch(cell):
+        return float(f"{cell[: grouped.start(2)].replace(grouped[1], '')}.{grouped[3]}")
     if not (match := _NUMBER.fullmatch(cell)) or ("," in cell and not decimal_commas):
         return cell
     if not match[1]:

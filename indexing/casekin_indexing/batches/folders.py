@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TypeAlias
 
@@ -21,6 +21,7 @@ _MASK_NAME = re.compile(rf"(?:^|[-_. ]){_MASK}(?:[-_. ]{_MASK})?$|^{_MASK}[-_. ]
 _NUMBERED_MASK_NAME = re.compile(rf"(?<=.)[-_. ]{_MASK}[-_. ]?\d{{1,2}}$")
 _IMAGE_NAME = re.compile(rf"(?:^|[-_. ]){_IMAGE}$|^{_IMAGE}[-_. ]")
 _EXTENSION = re.compile(rf"{IMAGE_EXTENSION.pattern}|{DICOM_EXTENSION.pattern}|\.zip$")
+_PATIENT_FOLDER = re.compile(r"(pat|patient|sub|subject|case)[-_ ]?\d+")
 _EXPORT_FOLDER = re.compile(r"\d{3}|^\W*\d+\W*$|\^|dicom|^(pat|patient|study|series|st|se)\W*\d*$")
 
 Key: TypeAlias = tuple[str, ...]
@@ -47,7 +48,8 @@ def add_from_folders(plan: Plan, members: list[Member], dicom: set[str]) -> None
         if entry.is_mask and entry.name not in dicom:
             masks[entry.key].append(entry)
     images = [e for e in entries if e.name not in dicom and not e.is_mask]
-    images += _masked_dicom([entry for entry in entries if entry.name in dicom], masks, wrapping)
+    for image in _masked_dicom([e for e in entries if e.name in dicom], masks, wrapping):
+        images.append(image if _dicom_label(image) else replace(image, folders=()))
     outlined = {entry.folders[:1] for paired in masks.values() for entry in paired}
     for image in images:
         if paired := masks.get(image.key):
@@ -108,6 +110,8 @@ def _masked_dicom(
 
 def _item(image: _Entry, mask: _Entry | None, one_of_several: bool) -> Item:
     label, patient = (*image.folders, None, None)[:2]
+    if label and _PATIENT_FOLDER.fullmatch(label.casefold()):
+        label, patient = None, label
     metadata: Metadata = {"split": image.split} if image.split else {}
     return Item(
         name=f"{image.name} with {mask.name}" if mask and one_of_several else image.name,

@@ -1,6 +1,7 @@
 """A manifest's rows as items, or as labels for DICOM cases."""
 
 import posixpath
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -93,6 +94,9 @@ class Manifest:
     def _fields(self, cells: list[str]) -> dict[str, str]:
         found = ((name, cells[place]) for name, place in self._places.items() if place < len(cells))
         fields = {name: cell for name, cell in found if cell and cell.casefold() not in _NO_VALUE}
+        for name in fields.keys() & {"id", "patient", "accession", "label", "region"}:
+            # A data frame writes 12 as 12.0 once its column has an empty cell.
+            fields[name] = re.sub(r"^(\d+)\.0$", r"\1", fields[name])
         if is_unknown_patient(fields.get("patient")):
             fields.pop("patient", None)
         return fields

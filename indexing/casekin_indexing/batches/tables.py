@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -94,7 +95,9 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _delimited(data: bytes) -> list[Reading]:
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # The first that fits, not the likeliest: a few Chinese words in UTF-8 look like Windows-1252.
+    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         message = "Expected the manifest as CSV in UTF-8, or as XLSX. Save it as one of those."
         raise CasekinError("invalid_manifest", message)

@@ -68,19 +68,17 @@ def _resampled(patches: Mapping[int, Patch], source: Grid, target: Grid) -> dict
     corners = _corners(source, list(patches), top, left, block.shape[1:])
     levels, reach = target.origins @ target.normal, corners @ target.normal
     result = {}
-    for number in np.flatnonzero((levels >= reach.min()) & (levels <= reach.max())):
-        cells = (corners - target.origins[number]) @ target.duals.T
-        first = np.floor(cells.min(axis=0)).clip(0, target.shape[1:]).astype(int)
-        last = np.ceil(cells.max(axis=0) + 1).clip(0, target.shape[1:]).astype(int)
-        if (first >= last).any():
+    for number in np.flatnonzero((levels >= reach.min()) & (levels <= reach.max())).tolist():
+        if not (box := target.box_about(number, corners)):
             continue
+        first, last = box
         rows, columns = np.ogrid[first[0] : last[0], first[1] : last[1]]
         numbers, y, x, inside = source.locate(partial(_lattice, target, number, rows, columns))
         y, x = (y - top).clip(0, block.shape[1] - 1), (x - left).clip(0, block.shape[2] - 1)
         values = block[depth_of[numbers], y, x] * inside
         values = np.broadcast_to(values, (rows.size, columns.size))
         if patch := Patch.around(values, int(first[0]), int(first[1])):
-            result[int(number)] = patch
+            result[number] = patch
     return result
 
 

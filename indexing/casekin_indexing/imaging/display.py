@@ -95,4 +95,4 @@ def _nearest(mask: Mask, shape: tuple[int, int]) -> Mask:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for old, new in zip(mask.shape, shape, strict=True)
     )
-    return mask[np.ix_(rows, columns)]
+    return np.asarray(mask[np.ix_(rows, columns)])

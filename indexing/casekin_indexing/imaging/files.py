@@ -1,6 +1,6 @@
 """Opening files with the readers that their content calls for.
 
-The readers of DICOM and of volumes are imported when first needed, as most queries are pictures.
+Most readers are imported when first needed, as a query in PNG or JPEG should not wait for them.
 """
 
 from contextlib import ExitStack
@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from casekin_indexing.imaging.drawing import Drawing
-from casekin_indexing.imaging.raster import open_raster
-from casekin_indexing.imaging.source import Format, Source, identify, open_source
+from casekin_indexing.imaging.raster import Raster, open_picture
+from casekin_indexing.imaging.source import Format, Source, decoding, identify, open_source
 from casekin_indexing.imaging.volume import Scan, choose_frame
 from casekin_indexing.imaging.voxels import Voxels
 
@@ -32,7 +32,7 @@ class Input:
             return open_series(self._instances, frame, mask._instances if mask else ())
         if voxels := self._voxels():
             return voxels.scan(frame)
-        raster = open_raster(self._open(), self._kind, frame)
+        raster = self._raster(frame)
         choose_frame(raster.frames, frame)
         return raster.scan()
 
@@ -43,7 +43,7 @@ class Input:
             return read_dicom_mask(self._instances, scan)
         if voxels := self._voxels():
             return voxels.drawing(frame)
-        return open_raster(self._open(), self._kind, frame).drawing()
+        return self._raster(frame).drawing()
 
     @cached_property
     def _instances(self) -> "list[Instance]":
@@ -63,6 +63,15 @@ class Input:
 
             return open_nrrd(self._open())
         return None
+
+    def _raster(self, frame: int | None) -> Raster:
+        if self._kind is not Format.TIFF:
+            with decoding(self._kind):
+                return open_picture(self._open(), self._kind)
+        from casekin_indexing.imaging.tiff import open_tiff
+
+        with decoding(self._kind):
+            return open_tiff(self._open(), frame)
 
     def _open(self) -> IO[bytes]:
         return self._files.enter_context(open_source(self._source))

@@ -98,6 +98,13 @@ class Grid:
         corners = self.points(numbers, rows * (self.shape[1] - 1), columns * (self.shape[2] - 1))
         return np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
 
+    def box_about(self, number: int, points: Floats) -> tuple[Integers, Integers] | None:
+        """The first row and column of a slice that some points cover, and those past the last."""
+        cells = (points - self.origins[number]) @ self.duals.T
+        first = np.floor(cells.min(axis=0)).clip(0, self.shape[1:]).astype(int)
+        last = np.ceil(cells.max(axis=0) + 1).clip(0, self.shape[1:]).astype(int)
+        return (first, last) if (first < last).all() else None
+
     def slice_at(self, levels: Floats) -> tuple[Integers, Mask]:
         """The slice nearest to each position along the normal, and whether it reaches that far."""
         own = self.origins @ self.normal

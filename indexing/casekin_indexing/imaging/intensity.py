@@ -52,20 +52,22 @@ def without_ct_padding(pixels: Array) -> Array:
     return padded(pixels, pixels < _BELOW_AIR_HU)
 
 
-def looks_hounsfield(pixels: Array) -> bool:
-    """Whether a slice has air near -1000 and next to nothing just below, as only CT does.
+def is_hounsfield(pixels: Array, stated: bool | None) -> bool:
+    """What the file states, or else whether there is air near -1000 and little just below it.
 
     NIfTI and NRRD do not name the modality, and a CT must be described alike in every format.
     """
-    if pixels.dtype.kind == "u":
-        return False
+    if stated is not None or pixels.dtype.kind == "u":
+        return bool(stated)
     sample = pixels[::2, ::2]
     air = np.count_nonzero((sample > -1100) & (sample < -800))
     below = np.count_nonzero((sample > _BELOW_AIR_HU) & (sample <= -1100))
     return bool(air > 0.01 * sample.size and below < 0.1 * air)
 
 
-def from_unlabelled(stored: Array, slope: float = 1.0, intercept: float = 0.0) -> Array:
-    """The grey values of a slice from a file that does not name its modality."""
+def from_stored(
+    stored: Array, slope: float = 1.0, intercept: float = 0.0, hounsfield: bool | None = None
+) -> Array:
+    """The grey values of a slice that is not DICOM, whose file seldom says whether it is a CT."""
     pixels = rescaled(grey(stored), slope, intercept)
-    return without_ct_padding(pixels) if looks_hounsfield(pixels) else pixels
+    return without_ct_padding(pixels) if is_hounsfield(pixels, hounsfield) else pixels

@@ -127,7 +127,7 @@ def _colour_values(plane: Array, lossy: bool) -> tuple[Array, bool]:
         drawn = alpha >= alpha.max() / 2
     if drawn is None and (colours == colours[..., :1]).all():
         return colours[..., 0], False
-    if lossy or plane.dtype != np.uint8:
+    if lossy or plane.dtype != np.uint8 or (drawn is None and _fades_to_black(colours)):
         return colours.max(axis=2) if drawn is None else drawn, False
     red, green, blue = (colours[..., i % colours.shape[2]].astype(np.int32) for i in range(3))
     codes = red << 16 | green << 8 | blue
@@ -137,6 +137,16 @@ def _colour_values(plane: Array, lossy: bool) -> tuple[Array, bool]:
     elif codes.all() and (codes == _WHITE).mean() > 0.5:
         return _without_blends(np.where(codes == _WHITE, 0, codes | _DRAWN), _WHITE), True
     return _without_blends(codes, None if drawn is not None else 0), True
+
+
+def _fades_to_black(colours: Array) -> bool:
+    """Whether there are many shades, all of one colour."""
+    marked = colours[colours.any(axis=2)].astype(np.float32)
+    levels = marked.max(axis=1)
+    if len(np.unique(levels)) <= _FEW_VALUES:
+        return False
+    hue = marked[levels.argmax()] / levels.max()
+    return bool(np.abs(marked - levels[:, None] * hue).max() <= 2)
 
 
 def _without_blends(codes: Array, background: int | None) -> Array:

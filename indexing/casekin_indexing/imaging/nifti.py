@@ -60,7 +60,8 @@ def open_nifti(file: IO[bytes]) -> Voxels:
 
 
 def _header(start: bytes) -> Any:
-    for kind in (Nifti1Header, Nifti2Header):
+    kinds: tuple[Any, ...] = (Nifti1Header, Nifti2Header)
+    for kind in kinds:
         if kind.may_contain_header(start):
             header = kind(start[: kind.sizeof_hdr], check=False)
             if header["magic"] != kind.single_magic:

@@ -2,15 +2,21 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
+from functools import cache
 from typing import cast, get_args
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.selection import Point, Prompt, Segmenter, Selection
 
 FIELDS = ("spacing_mm", "slice", "frame", "region", "box", "polygon", "point", "segmenter")
 
+_STROKES = ("strokes", "background_strokes")
 _EXPECTED = {
+    **dict.fromkeys(_STROKES, "lists of points, as [[[x,y],[x,y]],[[x,y]]]"),
     "spacing_mm": "one size above 0, or two (rows, columns) such as 0.5 x 0.7",
     "slice": "a whole number from 0",
     "frame": "a whole number from 0",
@@ -23,7 +29,7 @@ _EXPECTED = {
 
 def parse_selection(fields: Mapping[str, str]) -> Selection:
     """Blank and absent fields alike are not set."""
-    given = {name: text for name in FIELDS if (text := fields.get(name, "").strip())}
+    given = {name: text for name in (*FIELDS, *_STROKES) if (text := fields.get(name, "").strip())}
     return Selection(
         prompt=_prompt(given),
         spacing_mm=parse_spacing(given["spacing_mm"]) if "spacing_mm" in given else None,
@@ -35,6 +41,7 @@ def parse_selection(fields: Mapping[str, str]) -> Selection:
 
 def parse_spacing(text: str) -> tuple[float, float]:
     """Without a full stop, a comma is a decimal one: `0,5` is half a millimetre."""
+    text = unicodedata.normalize("NFKC", text)
     plain = re.sub(r"mm|[x×\\]", " ", text.lower())
     sizes = _numbers("spacing_mm", plain if "." in text else re.sub(r",(?=\d)", ".", plain), text)
     if len(sizes) not in (1, 2) or min(sizes) <= 0:
@@ -47,12 +54,15 @@ def _prompt(given: Mapping[str, str]) -> Prompt | None:
     segmenter = given.get("segmenter", "").lower() or None
     if segmenter not in (None, *get_args(Segmenter)):
         raise _invalid("segmenter", given["segmenter"])
-    if not (box or polygon or point):
+    strokes, background_strokes = (_strokes(name, given) for name in _STROKES)
+    if not (box or polygon or point or strokes or background_strokes):
         return None
     return Prompt(
         box=(*box[0], *box[1]) if box else None,
         polygon=polygon,
         point=point[0] if point else None,
+        strokes=strokes,
+        background_strokes=background_strokes,
         segmenter=cast(Segmenter | None, segmenter),
     )
 
@@ -65,6 +75,20 @@ def _points(name: str, given: Mapping[str, str]) -> tuple[Point, ...]:
     if len(numbers) != count:
         raise _invalid(name, given[name])
     return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _strokes(name: str, given: Mapping[str, str]) -> tuple[tuple[Point, ...], ...]:
+    if name not in given:
+        return ()
+    try:
+        return _stroke_parser().validate_json(given[name])
+    except ValidationError:
+        raise _invalid(name, given[name]) from None
+
+
+@cache
+def _stroke_parser() -> TypeAdapter[tuple[tuple[Point, ...], ...]]:
+    return TypeAdapter(tuple[tuple[Point, ...], ...], config=ConfigDict(allow_inf_nan=False))
 
 
 def _index(name: str, given: Mapping[str, str]) -> int | None:

@@ -75,6 +75,7 @@ def open_nrrd(file: IO[bytes]) -> Voxels:
         if header["encoding"] == "raw":
             start, end = stream.tell(), stream.seek(0, io.SEEK_END)
             skip = end - prod(sizes) * dtype.itemsize if skip < 0 else start + skip
+        units = header.get("sample units", header.get("sampleunits"))
         return Voxels(
             kind=Format.NRRD,
             grid=grid,
@@ -85,6 +86,7 @@ def open_nrrd(file: IO[bytes]) -> Voxels:
             frames=1 if coloured else channels * later,
             channels=channels,
             coloured=coloured,
+            hounsfield=units.strip('" ').upper() == "HU" if units else None,
             segments=_segments(header),
         )
 

@@ -23,7 +23,7 @@ class Outline:
     name: str
     patches: Mapping[int, Patch]
     drawn: Mask | None = None
-    """The region as the caller drew it, if that was on the picture that Casekin shows."""
+    """Its mask on every slice, if that was given on the picture that Casekin shows."""
 
 
 def outlines_of(layers: list[Layer], selection: Selection) -> list[Outline]:

@@ -11,6 +11,7 @@ from casekin_indexing.imaging.alignment import aligned
 from casekin_indexing.imaging.display import Display
 from casekin_indexing.imaging.drawing import Drawing, Patch
 from casekin_indexing.imaging.files import Input
+from casekin_indexing.imaging.intensity import is_hounsfield
 from casekin_indexing.imaging.lesion import Lesion
 from casekin_indexing.imaging.mask_values import not_a_mask
 from casekin_indexing.imaging.outlines import ONLY_REGION, Outline, outlines_of
@@ -63,7 +64,7 @@ def read_volume(image: Source, selection: Selection) -> Volume:
         pixels=pixels,
         slices=count,
         spacing_mm=display.spacing_mm,
-        calibrated=scan.is_calibrated(pixels[middle]),
+        calibrated=is_hounsfield(pixels[middle], scan.hounsfield),
         metadata=scan.metadata,
         patient=scan.patient,
         identifiers=scan.identifiers(numbers[middle]),
@@ -74,7 +75,7 @@ def read_volume(image: Source, selection: Selection) -> Volume:
 def _whole(scan: Scan, display: Display, named: int | None) -> list[Lesion]:
     everything = Patch(0, 0, np.ones(scan.grid.shape[1:], bool))
     numbers = range(scan.grid.shape[0]) if named is None else [named]
-    region = Outline(ONLY_REGION, dict.fromkeys(numbers, everything))
+    region = Outline(ONLY_REGION, dict.fromkeys(numbers, everything), np.ones(display.shape, bool))
     return lesions_of(scan, display, [region], named, whole=True)
 
 

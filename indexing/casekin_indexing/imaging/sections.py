@@ -5,6 +5,7 @@ import numpy as np
 from casekin_indexing import limits
 from casekin_indexing.errors import Notice
 from casekin_indexing.imaging.display import Display
+from casekin_indexing.imaging.intensity import is_hounsfield
 from casekin_indexing.imaging.lesion import Lesion, Section
 from casekin_indexing.imaging.outlines import Outline
 from casekin_indexing.imaging.volume import Scan
@@ -90,7 +91,7 @@ def _lesion(scan: Scan, display: Display, region: _Gathering, whole: bool) -> Le
         sections=tuple(region.sections),
         described=region.described,
         spacing_mm=display.spacing_mm,
-        calibrated=scan.is_calibrated(first.pixels),
+        calibrated=is_hounsfield(first.pixels, scan.hounsfield),
         whole_image=whole,
         voxels=sum(region.areas.values()),
         mean_intensity=region.total / max(1, region.counted),

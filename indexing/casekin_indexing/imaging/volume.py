@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from casekin_indexing.arrays import Array
 from casekin_indexing.errors import CasekinError, Notice
 from casekin_indexing.imaging.geometry import PLANES, Grid
-from casekin_indexing.imaging.intensity import looks_hounsfield
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +51,6 @@ class Scan:
     def identifiers(self, number: int) -> dict[str, str]:
         uid = self.instances[number][0] if self.instances else ""
         return {**self.uids, "instance_uid": uid} if uid else dict(self.uids)
-
-    def is_calibrated(self, plane: Array) -> bool:
-        return looks_hounsfield(plane) if self.hounsfield is None else self.hounsfield
 
     def one_slice(self, number: int | None) -> int:
         """The slice that the caller named, who need not name the only one."""

@@ -11,7 +11,7 @@ from casekin_indexing import limits
 from casekin_indexing.arrays import Array, Floats
 from casekin_indexing.imaging.drawing import Drawing, Layer, Segment
 from casekin_indexing.imaging.geometry import Grid, nearest_axis, unit
-from casekin_indexing.imaging.intensity import from_unlabelled
+from casekin_indexing.imaging.intensity import from_stored
 from casekin_indexing.imaging.mask_values import (
     layer_of,
     layer_of_colours,
@@ -38,6 +38,7 @@ class Voxels:
     coloured: bool = False
     slope: float = 1.0
     intercept: float = 0.0
+    hounsfield: bool | None = None
     segments: Mapping[int, Mapping[float, Segment]] = field(default_factory=dict)
     """For each frame, the segments that the header lists."""
 
@@ -60,9 +61,11 @@ class Voxels:
                 planes = reversed(list(self._slabs(chosen, stored[::-1])))
             else:
                 planes = self._slabs(chosen, stored)
-            return (from_unlabelled(plane, self.slope, self.intercept) for plane in planes)
+            return (
+                from_stored(plane, self.slope, self.intercept, self.hounsfield) for plane in planes
+            )
 
-        return Scan(grid=grid, read=read, stored_grid=self.grid)
+        return Scan(grid=grid, read=read, stored_grid=self.grid, hounsfield=self.hounsfield)
 
     def drawing(self, frame: int | None) -> Drawing:
         """Each frame is a layer of regions, unless the caller picked one frame of 4-D data."""

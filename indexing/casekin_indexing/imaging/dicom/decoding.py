@@ -10,7 +10,8 @@ import imagecodecs
 import numpy as np
 from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
-from pydicom.pixels import as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import as_pixel_options
 
 from casekin_indexing.arrays import Array
 from casekin_indexing.errors import CasekinError
@@ -19,8 +20,9 @@ from casekin_indexing.imaging.dicom.instance import PIXEL_TAGS, Instance
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _DEFLATED_FRAMES = "1.2.840.10008.1.2.8.1"
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
-# Named, because pydicom tries GDCM first, which prints and may abort on damaged data.
+# Named, because pydicom tries GDCM first if it is there, which may abort on damaged data.
 _PLUGINS = {
+    uid.RLELossless: "pydicom",
     uid.JPEGBaseline8Bit: "pillow",
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
@@ -117,13 +119,15 @@ def _decompressed(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Arra
         if (plain := _plain_bytes(data, syntax, options)) is None:
             return _array(encapsulate([data]), syntax, options)
         if options["bits_allocated"] > 1:
-            return _array(plain, uid.ExplicitVRLittleEndian, options)
+            photometric = options["photometric_interpretation"].removesuffix("_422")
+            layout = {"photometric_interpretation": photometric, "planar_configuration": 0}
+            return _array(plain, uid.ExplicitVRLittleEndian, options | layout)
         if len(plain) >= shape[0] * shape[1] > 2:  # Some writers give each bit a byte.
             return np.frombuffer(plain, np.uint8, shape[0] * shape[1]).reshape(shape)
         return _unpacked(plain, 0, options)
     except Exception:
         message = (
-            f"The pixels cannot be decoded from transfer syntax {syntax.name[:80]}: they are "
+            f"The pixels cannot be decoded from transfer syntax {syntax.name[:100]}: they are "
             "damaged, or Casekin has no decoder for it. Export the image uncompressed."
         )
         raise CasekinError("undecodable_pixels", message) from None
@@ -135,9 +139,8 @@ def _plain_bytes(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> bytes
     size = options["rows"] * options["columns"] * options["samples_per_pixel"] * width
     if syntax == _DEFLATED_FRAMES:
         return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, size)
-    if options["samples_per_pixel"] > 1:
-        return None
-    if syntax == uid.RLELossless:
+    coloured = options["samples_per_pixel"] > 1
+    if syntax == uid.RLELossless and not coloured:
         starts = struct.unpack_from(f"<{width}L", data, 4)
         segments = (data[start:end] for start, end in zip(starts, (*starts[1:], None), strict=True))
         planes = [np.frombuffer(_unpacked_runs(part, size // width), np.uint8) for part in segments]
@@ -145,7 +148,9 @@ def _plain_bytes(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> bytes
     if syntax in (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1):
         if b"\xff\xd9" not in data.rstrip(b"\0\xff")[-64:]:
             raise EOFError  # libjpeg would fill in the rest with grey.
-        return imagecodecs.jpeg8_decode(data).astype(f"<u{width}").tobytes()
+        unconverted = "RGB" if coloured else None  # The header, not the stream, says what it is.
+        pixels = imagecodecs.jpeg8_decode(data, colorspace=unconverted, outcolorspace=unconverted)
+        return pixels.astype(f"<u{width}").tobytes()
     return None
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut, apply_modality_lut
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 
 from casekin_indexing.arrays import Array, Mask
 from casekin_indexing.imaging.dicom.frames import Frame
@@ -12,7 +12,7 @@ from casekin_indexing.imaging.intensity import grey, padded, rescaled, without_c
 _SCALING = "PixelValueTransformationSequence"
 
 
-def is_hounsfield(frame: Frame) -> bool:
+def holds_hounsfield(frame: Frame) -> bool:
     """Not a scout, a screen capture or an iodine map, though their modality is CT too."""
     header = frame.instance.header
     return (
@@ -43,7 +43,7 @@ def grey_values(frame: Frame, stored: Array) -> Array:
     pixels = rescaled(source, slope, intercept)
     if (padding := _padding(header, stored)) is not None:
         pixels = padded(pixels, padding)
-    return without_ct_padding(pixels) if is_hounsfield(frame) else pixels
+    return without_ct_padding(pixels) if holds_hounsfield(frame) else pixels
 
 
 def _stored_range(header: Dataset, stored: Array) -> tuple[int, int]:
@@ -59,4 +59,5 @@ def _padding(header: Dataset, stored: Array) -> Mask | None:
     limit = number(header, "PixelPaddingRangeLimit")
     # Writers mix up US and SS here, so the bits are read as the pixels' own type.
     ends = np.array([value, value if limit is None else limit], int).astype(stored.dtype)
-    return (stored >= ends.min()) & (stored <= ends.max())
+    padding: Mask = (stored >= ends.min()) & (stored <= ends.max())
+    return padding

@@ -17,7 +17,7 @@ from casekin_indexing.imaging.dicom.decoding import stored_frames
 from casekin_indexing.imaging.dicom.facts import identifiers_of, metadata_of
 from casekin_indexing.imaging.dicom.frames import Frame, frames_of
 from casekin_indexing.imaging.dicom.instance import Instance, Kind, read_instance, text, values
-from casekin_indexing.imaging.dicom.pixels import grey_values, is_hounsfield
+from casekin_indexing.imaging.dicom.pixels import grey_values, holds_hounsfield
 from casekin_indexing.imaging.dicom.references import References
 from casekin_indexing.imaging.dicom.stacks import Stack, is_localiser, stacks_of
 from casekin_indexing.imaging.source import (
@@ -75,7 +75,7 @@ def open_series(
         return Scan(
             grid=stack.grid,
             read=partial(_read, stack.frames),
-            hounsfield=is_hounsfield(stack.frames[0]),
+            hounsfield=holds_hounsfield(stack.frames[0]),
             tags=metadata_of(header),
             patient=text(header, "PatientID") or None,
             uids=identifiers_of(header),
@@ -105,7 +105,7 @@ def _openers(files: ExitStack, source: Source) -> list[Opener]:
 
 @contextmanager
 def _buffered(file: IO[bytes], member: Member) -> Iterator[IO[bytes]]:
-    """pydicom steps back often, and each step past its buffer makes a ZIP inflate from the start."""
+    """pydicom steps back often, and a step past the buffer makes a ZIP inflate from the start."""
     with open_member(file, member) as stream:
         yield io.BufferedReader(cast(io.RawIOBase, stream), 2**15)
 

@@ -128,7 +128,7 @@ def _phases(frames: list[Frame], directions: Floats) -> list[list[Frame]]:
             if len(set(zip(column, levels, strict=True))) == len(frames)
             and len(set(column)) <= 2 * repeats
         )
-        keys = next(telling, None) or _turns(levels, phases)
+        keys = next(telling, []) or _turns(levels, phases)
     ordered = sorted(range(len(frames)), key=lambda index: (keys[index], levels[index]))
     return [[frames[index] for index in run] for _, run in groupby(ordered, keys.__getitem__)]
 

@@ -8,6 +8,7 @@ from pydicom import Dataset
 from pydicom.datadict import dictionary_VR, keyword_for_tag
 from pydicom.filebase import DicomIO
 from pydicom.filewriter import write_dataset, write_file_meta_info
+from pydicom.uid import UID
 
 from casekin_indexing.imaging.dicom.allow_list import KEPT
 from casekin_indexing.imaging.dicom.decoding import cut_short, read_pixel_element
@@ -17,6 +18,7 @@ from casekin_indexing.imaging.dicom.summary import open_instance
 from casekin_indexing.imaging.source import Format, Source, decoding
 from casekin_indexing.limits import MIB
 
+_NO_UID = "2.25.0"
 _ITEM = struct.Struct("<HHL")
 _END_OF_ITEMS = (0xFFFE, 0xE0DD)
 
@@ -30,8 +32,8 @@ def strip(source: Source) -> bytes:
         identity, age = Identity.of(header), age_of(header)
         _prune(header, identity)
         header.PatientAge = age
-        header.file_meta.MediaStorageSOPClassUID = instance.sop_class or "2.25.0"
-        header.file_meta.MediaStorageSOPInstanceUID = instance.uid or "2.25.0"
+        header.file_meta.MediaStorageSOPClassUID = UID(instance.sop_class or _NO_UID)
+        header.file_meta.MediaStorageSOPInstanceUID = UID(instance.uid or _NO_UID)
         out.write(bytes(128) + b"DICM")
         writer = DicomIO(out)
         write_file_meta_info(writer, header.file_meta)

@@ -97,12 +97,10 @@ def _on_slices(rings: list[Floats], grid: Grid) -> dict[int, list[Floats]]:
 
 
 def _filled(rings: list[Floats], grid: Grid, slice_number: int) -> Patch | None:
-    cells = [(ring - grid.origins[slice_number]) @ grid.duals.T for ring in rings]
-    corners = np.vstack(cells)
-    first = np.floor(corners.min(axis=0)).clip(0, grid.shape[1:]).astype(int)
-    last = np.ceil(corners.max(axis=0) + 1).clip(0, grid.shape[1:]).astype(int)
-    if (first >= last).any():
+    if not (box := grid.box_about(slice_number, np.vstack(rings))):
         return None
+    first, last = box
+    cells = [(ring - grid.origins[slice_number]) @ grid.duals.T for ring in rings]
     # Rounded, so that a contour along pixel centres does not fall either side by chance.
     mask = fill([(ring - first)[:, ::-1].round(4) for ring in cells], tuple(last - first))
     return Patch.around(mask, int(first[0]), int(first[1]))
