@@ -11,6 +11,7 @@ DESCRIPTORS = {
     "glcm": "glcm:Cooccurrence",
     "hough": "hough:HoughSignature",
     "multilevel": "multilevel:Multilevel",
+    "oval-fisher": "oval_fisher:OvalFisher",
     "region-bow": "region_bow:RegionBagOfWords",
     "size": "size:Size",
     "spokes": "spokes:Spokes",

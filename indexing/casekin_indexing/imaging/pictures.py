@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from casekin_indexing.arrays import Array, Mask
 from casekin_indexing.imaging.raster import SHOWN_KEY
-from casekin_indexing.imaging.region import _context, bounding_box
+from casekin_indexing.imaging.region import bounding_box, centred
 
 _OUTLINE_RGB = (255, 200, 0)
 _SAMPLED_SIDE = 256
@@ -82,4 +82,4 @@ def mask_png(mask: Mask) -> bytes:
 def _square_about(mask: Mask) -> tuple[slice, ...]:
     spans = bounding_box(np.ascontiguousarray(mask))
     side = 3 * max(span.stop - span.start for span in spans) // 2 + 2 * _CROP_MARGIN
-    return tuple(_context(span, size, side) for span, size in zip(spans, mask.shape, strict=True))
+    return tuple(centred(span, size, side) for span, size in zip(spans, mask.shape, strict=True))

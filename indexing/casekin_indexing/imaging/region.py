@@ -50,7 +50,7 @@ def on_grid(
     longest = max(span.stop - span.start for span in bounds)
     scale = min(zoom, MAX_REGION_SIDE / longest)
     rows, columns = (
-        _context(span, size, MAX_CONTEXT_SIDE / scale)
+        centred(span, size, MAX_CONTEXT_SIDE / scale)
         for span, size in zip(bounds, section.mask.shape, strict=True)
     )
     pixels = without_padding(section.pixels[rows, columns])
@@ -66,7 +66,7 @@ def on_grid(
     )
 
 
-def _context(span: slice, size: int, reach: float) -> slice:
+def centred(span: slice, size: int, reach: float) -> slice:
     """At most `reach` pixels of an axis, centred on `span` as far as the image allows."""
     length = min(size, max(round(reach), span.stop - span.start))
     start = min(max(0, (span.start + span.stop - length) // 2), size - length)

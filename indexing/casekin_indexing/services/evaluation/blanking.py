@@ -6,7 +6,7 @@ import numpy as np
 
 from casekin_indexing.arrays import Floats
 from casekin_indexing.imaging.lesion import Section
-from casekin_indexing.imaging.region import _context, bounding_box, without_padding
+from casekin_indexing.imaging.region import bounding_box, centred, without_padding
 from casekin_indexing.services.describing import Subject, working_grid
 from casekin_indexing.services.evaluation.cohort import Cohort
 
@@ -36,7 +36,7 @@ def _cover(section: Section, side: float) -> Section:
     side = max(side, *(_MARGIN * (span.stop - span.start) for span in bounds))
     cover = np.zeros_like(section.mask)
     rows, columns = (
-        _context(span, size, side) for span, size in zip(bounds, cover.shape, strict=True)
+        centred(span, size, side) for span, size in zip(bounds, cover.shape, strict=True)
     )
     cover[rows, columns] = True
     rest = section.pixels[::4, ::4][~cover[::4, ::4]]
