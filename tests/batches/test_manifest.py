@@ -57,8 +57,6 @@ SAVED_AS = {
     "decimal commas": SEMICOLONS.replace("0.", "0,").replace("12.5", "12,5"),
     "tabs": CLEAN.replace(",", "\t"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
-    "windows-1252": CLEAN.encode("cp1252"),
-    "utf-16": CLEAN.encode("utf-16"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
     "title": "Tumours, by image\nsep=,\n" + CLEAN,
@@ -210,3 +208,9 @@ def test_any_ending_is_planned_or_refused(ending):
         assert error.code == "invalid_manifest"
     else:
         assert planned.items[0].label == "a"
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1)])
+def test_another_encoding_is_refused_and_never_guessed(encoding, line):
+    with pytest.raises(CasekinError, match=f"Line {line} of the manifest is not UTF-8"):
+        plan(CLEAN.encode(encoding))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,8 +10,6 @@ from datetime import datetime, time
 from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
-
-from charset_normalizer import from_bytes
 
 from casekin_indexing import limits
 from casekin_indexing.errors import CasekinError
@@ -25,7 +22,6 @@ Reading: TypeAlias = Callable[[], Iterator[Row]]
 
 _INVISIBLE = " \t\r\n\xa0\u3000\ufeff\u200b\x1a"
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ROWS_ABOVE_HEADER = 30
 _ROWS_IN_A_SHEET = 2**20
 _SHEETS = 20
@@ -95,11 +91,14 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _delimited(data: bytes) -> list[Reading]:
-    # The first that fits, not the likeliest: a few Chinese words in UTF-8 look like Windows-1252.
-    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        message = "Expected the manifest as CSV in UTF-8, or as XLSX. Save it as one of those."
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f'Line {line} of the manifest is not UTF-8. Save it as "CSV UTF-8", or as XLSX.'
+        raise CasekinError("invalid_manifest", message) from None
+    if "\0" in text:
+        message = 'The manifest is not plain text. Save it as "CSV UTF-8", or as XLSX.'
         raise CasekinError("invalid_manifest", message)
 
     breaks = max(text.count("\n"), text.count("\r"))
