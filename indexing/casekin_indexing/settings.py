@@ -8,6 +8,8 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+_VIEWER_TEMPLATE = r"^https?://([^{}\s]|\{(study_uid|series_uid|instance_uid|accession)\})+$"
+
 
 def _cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -31,6 +33,19 @@ class Settings(BaseSettings):
     """Requests that an API process holds at once. It answers further ones with 429."""
     cors_origins: tuple[str, ...] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    quiet_seconds: float = Field(default=10, gt=0, le=86_400)
+    """A pushed DICOM series has ended when no more of it has come for this long."""
+    inbox_days: float = Field(default=30, gt=0, le=3650)
+    """How long images, outlines and labels wait for each other."""
+    source_seconds: float = Field(default=300, gt=0)
+    """How long one call to a PACS may keep Casekin waiting."""
+    viewer_url: str | None = Field(default=None, pattern=_VIEWER_TEMPLATE)
+    dicom_port: int | None = Field(default=None, ge=1, le=65535)
+    """Setting it turns on the DICOM listener."""
+    dicom_host: str = "127.0.0.1"
+    dicom_callers: str = ""
+    dicom_routes: str = ""
 
     url: str | None = None
     key: SecretStr | None = None

@@ -10,6 +10,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowStatus
 from casekin_indexing.chores import repeating
 from casekin_indexing.services.backend import Backend, open_backend
 from casekin_indexing.services.housekeeping import BEATS_PER_TIMEOUT, Pulse, dispatch_tasks, tidy
+from casekin_indexing.services.inbox.starting import join_quiet
 from casekin_indexing.services.running import Runner
 from casekin_indexing.settings import Settings
 from casekin_indexing.storage import queue
@@ -39,12 +40,16 @@ def working(settings: Settings) -> Iterator[None]:
         def keep_house() -> None:
             tidy(backend)
 
+        def watch_inbox() -> None:
+            join_quiet(backend)
+
         timeout = settings.worker_timeout_seconds
         try:
             with (
                 repeating(watch.take_over, timeout / BEATS_PER_TIMEOUT),
                 repeating(watch.reconcile, timeout),
                 repeating(keep_house, _TIDY_SECONDS),
+                repeating(watch_inbox, min(1, settings.quiet_seconds / 2)),
             ):
                 yield
         finally:

@@ -15,9 +15,16 @@ from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.imaging.read import read_lesions
 from casekin_indexing.services import jobs
 from casekin_indexing.services.backend import Backend
+from casekin_indexing.services.inbox.entries import delivered
+from casekin_indexing.services.inbox.labelling import label_new_cases
+from casekin_indexing.services.inbox.labels import store_labels
+from casekin_indexing.services.inbox.screening import names_patient
+from casekin_indexing.services.inbox.unpacking import HIDDEN, LOOSE_FILES
 from casekin_indexing.services.jobs import Remark
 from casekin_indexing.services.new_cases import Details, Draft, Drafter
-from casekin_indexing.services.tasks import finishing, has_tasks
+from casekin_indexing.services.previews import preview
+from casekin_indexing.services.steps import end_when_searchable, follow_with, shares
+from casekin_indexing.services.tasks import finishing
 from casekin_indexing.services.uploads import archive_key, discard
 from casekin_indexing.storage.collections import read_collection
 from casekin_indexing.storage.images import drop_unused_images
@@ -26,7 +33,7 @@ from casekin_indexing.storage.queue import Task
 from casekin_indexing.storage.tables import uploads
 
 _ITEMS_PER_TASK = 64
-_BYTES_PER_TASK = 256 << 20
+_FILES_PER_TASK = 256
 _ITEMS = TypeAdapter(list[Item])
 _OPTIONS = TypeAdapter(BatchOptions)
 
@@ -59,21 +66,28 @@ def plan(backend: Backend, task: Task) -> None:
     with backend.blobs.open(archive_key(task.collection_id, request["upload"])) as file:
         planned = plan_batch(Archive(file), _OPTIONS.validate_python(request["options"]))
     items = [replace(item, patient=backend.pseudonyms.of(item.patient)) for item in planned.items]
-    shares = [
+    threads = backend.settings.threads
+    to_read = [
         {**request, "items": _ITEMS.dump_python(share, mode="json")}
-        for share in _shares(items, backend.settings.threads)
+        for share in _item_shares(items, threads)
+    ]
+    to_unpack = [
+        {**request, "files": LOOSE_FILES.dump_python(share, mode="json")}
+        for share in shares(planned.loose_dicom, lambda f: f.member.size, _FILES_PER_TASK, threads)
     ]
     said = [*_remarks("failed", planned.rejected), *_remarks("skipped", planned.skipped)]
     with finishing(backend, task) as connection:
-        total = len(items) + len(planned.rejected)
-        jobs.update_job(connection, task.job_id, total=total, stage="reading")
-        jobs.record(
-            connection, task.job_id, said, done=len(planned.rejected), read=len(planned.rejected)
-        )
-        backend.queue.add(
-            connection, "read", shares, collection_id=task.collection_id, job_id=task.job_id
-        )
-        close_if_read(backend, connection, task)
+        job = jobs.find_job(connection, task.job_id)
+        said += store_labels(backend, connection, job, planned.label_rows)
+        settled = len(planned.rejected) + len(planned.label_rows)
+        total = settled + len(items) + len(planned.loose_dicom)
+        jobs.update_job(connection, job.id, total=total, stage="reading")
+        jobs.record(connection, job.id, said, done=settled, read=settled)
+        for kind, work in (("read", to_read), ("unpack", to_unpack)):
+            backend.queue.add(
+                connection, kind, work, collection_id=job.collection_id, job_id=job.id
+            )
+        _go_on_if_read(backend, connection, task)
 
 
 def read(backend: Backend, task: Task) -> None:
@@ -86,8 +100,7 @@ def read(backend: Backend, task: Task) -> None:
         for item in items:
             try:
                 with backend.scratch.folder() as folder:
-                    drafts = _draft(backend, drafter, archive, item, folder, keep=not dry_run)
-                drafted += [(item, draft) for draft in drafts]
+                    drafted += _draft(backend, drafter, archive, item, folder, keep=not dry_run)
             except Outage:
                 raise
             except CasekinError as error:
@@ -106,7 +119,9 @@ def read(backend: Backend, task: Task) -> None:
                     Remark("failed", item.name, outcome.code, outcome.message, draft.pseudonym)
                 )
             elif dry_run:
-                said.append(_preview(item, draft, new=outcome))
+                said.append(preview(item.name, draft, new=outcome))
+        if not dry_run:
+            label_new_cases(connection, task.collection_id, drafts, outcomes)
         added = outcomes.count(True)
         done = len(items) if dry_run else max(0, len(items) - added)
         jobs.record(
@@ -118,7 +133,7 @@ def read(backend: Backend, task: Task) -> None:
             added=added,
             unchanged=outcomes.count(False),
         )
-        close_if_read(backend, connection, task)
+        _go_on_if_read(backend, connection, task)
     if said:
         drop_unused_images(
             backend.database, backend.blobs, task.collection_id, list(drafter.image_ids.values())
@@ -130,15 +145,12 @@ def give_up(backend: Backend, connection: sa.Connection, task: Task, error: Case
     items = _ITEMS.validate_python(task.arguments["items"])
     said = [Remark("failed", item.name, error.code, error.message, item.patient) for item in items]
     jobs.record(connection, task.job_id, said, done=len(items), read=len(items))
-    close_if_read(backend, connection, task)
+    _go_on_if_read(backend, connection, task)
 
 
-def close_if_read(backend: Backend, connection: sa.Connection, task: Task) -> None:
-    if not has_tasks(connection, task.collection_id, task.job_id):
-        request = jobs.find_job(connection, task.job_id).request
-        backend.queue.add(
-            connection, "close", [request], collection_id=task.collection_id, job_id=task.job_id
-        )
+def _go_on_if_read(backend: Backend, connection: sa.Connection, task: Task) -> None:
+    in_inbox = connection.scalar(sa.select(delivered(task.job_id).exists()))
+    follow_with(backend, connection, task, "join" if in_inbox else "close")
 
 
 def close(backend: Backend, task: Task) -> None:
@@ -146,49 +158,41 @@ def close(backend: Backend, task: Task) -> None:
     discard(backend, task.collection_id, [task.arguments["upload"]])
     backend.database.forget_deleted()
     with finishing(backend, task) as connection:
-        if task.arguments["dry_run"]:
-            counts = jobs.find_job(connection, task.job_id).counts
-            jobs.succeed(connection, task.job_id, {**counts, "dry_run": True})
-        else:
-            jobs.await_model(
-                connection, task.job_id, read_collection(connection, task.collection_id)
-            )
+        end_when_searchable(connection, task)
 
 
 def _draft(
     backend: Backend, drafter: Drafter, archive: Archive, item: Item, folder: Path, *, keep: bool
-) -> list[Draft]:
+) -> list[tuple[Item, Draft]]:
     lesions = backend.sandbox.run(read_lesions, *archive.extract(item, folder), item.selection)
+    if lesions[0].identifiers:
+        item = _without_identity(backend, archive, item, folder)
     details = Details(id=item.id, label=item.label, patient=item.patient, metadata=item.metadata)
-    return drafter.draft(lesions, details, keep=keep)
+    return [(item, draft) for draft in drafter.draft(lesions, details, keep=keep)]
 
 
-def _shares(items: Sequence[Item], threads: int) -> Iterator[list[Item]]:
+def _without_identity(backend: Backend, archive: Archive, item: Item, folder: Path) -> Item:
+    """An export's first folder is often the patient's name, which the plan took for a label."""
+    if not item.label or item.label not in map(str.strip, item.image[0].name.split("/")[:-1]):
+        return item
+    first = archive.source(item.image[:1], folder)
+    if not backend.sandbox.run(names_patient, first, item.label):
+        return item
+    return replace(item, name=item.name.replace(item.label, HIDDEN), label=None, patient=None)
+
+
+def _item_shares(items: Sequence[Item], threads: int) -> Iterator[list[Item]]:
     """Rows with one id stay together, so that the first of them is the one that goes in."""
     by_id: dict[object, list[Item]] = defaultdict(list)
     for position, item in enumerate(items):
         by_id[item.id or position].append(item)
-    most = max(4, min(_ITEMS_PER_TASK, -(-len(items) // threads)))
-    share: list[Item] = []
-    size = 0
-    for group in by_id.values():
-        share += group
-        size += sum(member.size for item in group for member in item.image)
-        if len(share) >= most or size >= _BYTES_PER_TASK:
-            yield share
-            share, size = [], 0
-    if share:
-        yield share
+
+    def size(group: list[Item]) -> int:
+        return sum(member.size for item in group for member in item.image)
+
+    for groups in shares(list(by_id.values()), size, _ITEMS_PER_TASK, threads):
+        yield [item for group in groups for item in group]
 
 
 def _remarks(outcome: jobs.Outcome, omissions: Sequence[Omission]) -> list[Remark]:
     return [Remark(outcome, each.item, each.code, each.message) for each in omissions]
-
-
-def _preview(item: Item, draft: Draft, *, new: bool) -> Remark:
-    region = draft.columns["region"]
-    what = f"{draft.label or 'no label'}, {region['voxels']:,} voxels, slice {region['slice']}"
-    code, verb = ("would_add", "Would add") if new else ("already_stored", "Already has")
-    return Remark(
-        "readable", item.name, code, f"{verb} case {draft.name!r}: {what}.", draft.pseudonym
-    )

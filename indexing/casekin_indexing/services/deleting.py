@@ -10,6 +10,7 @@ from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.catalogue import find_case, find_patient
+from casekin_indexing.services.inbox import discarding as inbox
 from casekin_indexing.services.settling import settle
 from casekin_indexing.services.tasks import finishing
 from casekin_indexing.services.train import demand_fit
@@ -43,11 +44,13 @@ def delete_case(backend: Backend, collection: str, name: str) -> int:
         case_id: int = find_case(connection, owner, name).id
         drawn_on = sa.select(outlines.c.image_id).where(outlines.c.case_id == case_id)
         image_ids = connection.scalars(drawn_on).all()
+        inbox.discard_case(connection, owner, case_id)
         connection.execute(sa.delete(cases).where(cases.c.id == case_id))
         note_changes(connection, owner, [case_id], edits=1)
         settle(backend, connection, owner)
     with suppress(Outage):  # The case is gone, and housekeeping will remove its pixels.
         drop_unused_images(backend.database, backend.blobs, owner, image_ids)
+        inbox.purge(backend, owner)
     return case_id
 
 
@@ -67,6 +70,7 @@ def delete_patient(backend: Backend, collection: str, patient: str) -> tuple[Seq
         case_ids = connection.scalars(
             sa.select(cases.c.id).where(cases.c.patient_id == patient_id)
         ).all()
+        inbox.discard_patient(connection, owner, pseudonym, case_ids)
         connection.execute(sa.delete(patients).where(patients.c.id == patient_id))
         note_changes(connection, owner, case_ids, edits=len(case_ids))
         _withdraw_from_jobs(connection, owner, pseudonym)
@@ -91,6 +95,7 @@ def erase(backend: Backend, task: Task) -> None:
         _outlast_batches(backend, task)
         return
     drop_unused_images(backend.database, backend.blobs, task.collection_id)
+    inbox.purge(backend, task.collection_id)
     with backend.database.reading() as connection:
         ended = sa.select(jobs.c.id).where(
             jobs.c.collection_id == task.collection_id, ~job_book.IS_OPEN

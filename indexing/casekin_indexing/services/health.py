@@ -5,6 +5,7 @@ import math
 import sqlalchemy as sa
 
 from casekin_indexing.services.backend import Backend
+from casekin_indexing.services.inbox.entries import IS_WAITING
 from casekin_indexing.services.jobs import IS_OPEN
 from casekin_indexing.storage.blobs import MARK, MissingBlob
 from casekin_indexing.storage.outage import Outage
@@ -14,6 +15,7 @@ _COUNT = sa.select(sa.func.count())
 GAUGES = {
     "open_jobs": ("Jobs that are queued or running.", _COUNT.select_from(jobs).where(IS_OPEN)),
     "tasks": ("Tasks that are queued or running.", _COUNT.select_from(tasks)),
+    "inbox_waiting": ("Series, outlines and labels that wait.", _COUNT.where(IS_WAITING)),
     "workers": ("Workers that have not been found dead.", _COUNT.select_from(workers)),
 }
 

@@ -10,6 +10,7 @@ from casekin_indexing.errors import CasekinError
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.deleting import clear_remains
+from casekin_indexing.services.inbox.discarding import expire
 from casekin_indexing.services.settling import settle
 from casekin_indexing.services.uploads import discard
 from casekin_indexing.storage.database import insert_new
@@ -82,7 +83,7 @@ def tidy(backend: Backend) -> None:
         abandoned = connection.execute(stale).all()
         deleted = connection.scalars(sa.select(remains.c.collection_id)).all()
         reading = sa.exists().where(
-            tasks.c.collection_id == collections.c.id, tasks.c.kind == "read"
+            tasks.c.collection_id == collections.c.id, tasks.c.kind.in_(("read", "assemble"))
         )
         quiet = connection.scalars(sa.select(collections.c.id).where(~reading)).all()
     for collection_id in deleted:
@@ -91,6 +92,7 @@ def tidy(backend: Backend) -> None:
         discard(backend, upload.collection_id, [upload.id])
     for collection_id in quiet:
         try:
+            expire(backend, collection_id)
             drop_unused_images(backend.database, backend.blobs, collection_id)
             with backend.database.writing() as connection:
                 settle(backend, connection, collection_id)

@@ -6,6 +6,7 @@ from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.lesion import Lesion
 from casekin_indexing.services import jobs
 from casekin_indexing.services.backend import Backend
+from casekin_indexing.services.inbox.labelling import label_new_cases
 from casekin_indexing.services.new_cases import Details, Drafter
 from casekin_indexing.services.settling import settle
 from casekin_indexing.services.tasks import Overtaken
@@ -61,6 +62,7 @@ def _add(
         for outcome in outcomes:
             if isinstance(outcome, CasekinError):
                 raise outcome
+        label_new_cases(connection, collection_id, drafts, outcomes)
         jobs.record(connection, job_id, added=outcomes.count(True), unchanged=outcomes.count(False))
         jobs.await_model(connection, job_id, read_collection(connection, collection_id))
         settle(backend, connection, collection_id)

@@ -15,6 +15,8 @@ from casekin_indexing.services import batch_ingest, deleting, indexing, train
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.evaluation.job import evaluate
+from casekin_indexing.services.inbox import assembling, joining, unpacking
+from casekin_indexing.services.pacs import pulling
 from casekin_indexing.services.settling import awaiting
 from casekin_indexing.services.tasks import Overtaken, Superseded, finishing, lock_owner
 from casekin_indexing.storage.blobs import MissingBlob
@@ -29,6 +31,11 @@ HANDLERS: dict[str, Callable[[Backend, Task], None]] = {
     "plan": batch_ingest.plan,
     "read": batch_ingest.read,
     "close": batch_ingest.close,
+    "unpack": unpacking.unpack,
+    "pull": pulling.pull,
+    "join": joining.join,
+    "assemble": assembling.assemble,
+    "conclude": joining.conclude,
     "vocabulary": train.learn_vocabulary,
     "index": indexing.index_cases,
     "fit": train.fit,

@@ -1,0 +1,1 @@
+"""How a PACS and Casekin reach each other: DICOMweb, the DICOM listener and viewer links."""

@@ -1,0 +1,1 @@
+"""Calls to the PACS that an administrator has named: queries, pulls and reports."""
