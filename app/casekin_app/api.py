@@ -7,28 +7,34 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import Depends, FastAPI
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
 from starlette.middleware.cors import CORSMiddleware
 
 from casekin_app import problems
 from casekin_app.access import BEARER
+from casekin_app.middleware.admission import Admission
 from casekin_app.middleware.authentication import authenticating
-from casekin_app.middleware.limits import Limits
+from casekin_app.middleware.limits import limiting
 from casekin_app.middleware.recording import Recording
+from casekin_app.pacs import stow
 from casekin_app.resources import Resources
 from casekin_app.routes import (
     batches,
     cases,
     collections,
     evaluations,
+    exports,
     health,
+    inbox,
     inspecting,
     jobs,
     keys,
     pages,
     pictures,
     search,
+    sources,
     viewing,
 )
 from casekin_app.schemas.common import Problem
@@ -51,6 +57,10 @@ _ROUTES = (
     viewing,
     inspecting,
     evaluations,
+    exports,
+    inbox,
+    stow,
+    sources,
     jobs,
     keys,
 )
@@ -65,6 +75,8 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        # A thread for every request that is let in, and some for /health and /metrics.
+        current_default_thread_limiter().total_tokens = settings.max_requests + 8
         with ExitStack() as stack:
             app.state.resources = _open_resources(settings, registry, stack)
             yield {"resources": app.state.resources}
@@ -88,8 +100,9 @@ def create_app(settings: Settings) -> FastAPI:
     _describe_problems(app)
 
     # The last to be added is the first that a request meets.
-    app.add_middleware(Limits, max_requests=settings.max_requests)
+    app.add_middleware(limiting)
     app.add_middleware(authenticating)
+    app.add_middleware(Admission, max_requests=settings.max_requests)
     app.add_middleware(Recording, registry=registry)
     if settings.cors_origins:
         app.add_middleware(
@@ -117,7 +130,14 @@ def _open_resources(settings: Settings, registry: CollectorRegistry, stack: Exit
             partial(read_gauge, backend, name)
         )
     keys = Keys(backend.database, admin_key(settings))
-    return Resources(backend, searcher, keys, audit, turns=asyncio.Semaphore(settings.threads + 1))
+    return Resources(
+        backend,
+        searcher,
+        keys,
+        audit,
+        turns=asyncio.Semaphore(settings.threads + 1),
+        upload_turns=asyncio.Semaphore(settings.threads),
+    )
 
 
 def _describe_problems(app: FastAPI) -> None:

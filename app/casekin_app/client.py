@@ -10,11 +10,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Unpack
-from urllib.parse import quote
+from typing import Any, BinaryIO, Unpack
 
-from casekin_app.connection import ApiError, Connection
+from casekin_app.connection import ApiError, path_part, within
 from casekin_app.options import CaseEdits, File, QueryOptions, RegionOptions, SearchOptions
+from casekin_app.pacs_client import PacsCalls
 from casekin_app.schemas.cases import CaseDetail, CaseRecord, Inspection, Segmentation
 from casekin_app.schemas.collections import Collection, Recipes
 from casekin_app.schemas.common import Metadata, Page, RecipeChoice
@@ -33,7 +33,7 @@ Progress = Callable[[str, int, int], None]
 _PART_BYTES = 32 << 20
 
 
-class Client(Connection):
+class Client(PacsCalls):
     """Each method is one call of the API, unless it says otherwise. Errors raise `ApiError`."""
 
     def create_collection(
@@ -60,7 +60,7 @@ class Client(Connection):
     def add_case(
         self,
         collection: str,
-        image: File,
+        image: File | None = None,
         *,
         id: str | None = None,
         label: str | None = None,
@@ -151,11 +151,11 @@ class Client(Connection):
         ).content
 
     def inspect(
-        self, image: File, mask: File | None = None, **region: Unpack[RegionOptions]
+        self, image: File | None = None, mask: File | None = None, **region: Unpack[RegionOptions]
     ) -> Inspection:
         return self.post_form(Inspection, "/v1/inspect", image=image, mask=mask, **region)
 
-    def segment(self, image: File, **prompt: Unpack[RegionOptions]) -> Segmentation:
+    def segment(self, image: File | None = None, **prompt: Unpack[RegionOptions]) -> Segmentation:
         return self.post_form(Segmentation, "/v1/segment", image=image, **prompt)
 
     def evaluate(
@@ -194,6 +194,30 @@ class Client(Connection):
     def report(self, job: Job) -> str:
         """An evaluation as a self-contained HTML page."""
         return self.request("GET", f"{_job(job.id)}/report").text
+
+    def export_cases(
+        self, collection: str, out: BinaryIO, *, filter: Mapping[str, Any] | str | None = None
+    ) -> None:
+        """Each `export_` method writes CSV to a binary file, as it arrives."""
+        self.save(f"{within(collection)}/cases.csv", out, filter=filter)
+
+    def export_descriptors(
+        self,
+        collection: str,
+        out: BinaryIO,
+        *,
+        descriptor: str | None = None,
+        filter: Mapping[str, Any] | str | None = None,
+    ) -> None:
+        self.save(
+            f"{within(collection)}/descriptors.csv", out, descriptor=descriptor, filter=filter
+        )
+
+    def export_hits(self, collection: str, out: BinaryIO, **options: Unpack[SearchOptions]) -> None:
+        out.write(self.send_form(f"{within(collection)}/search.csv", options).content)
+
+    def export_scores(self, job: Job, out: BinaryIO) -> None:
+        self.save(f"{_job(job.id)}/scores.csv", out)
 
     def job(self, id: str) -> Job:
         return self.call(Job, "GET", _job(id))
@@ -242,7 +266,7 @@ class Client(Connection):
         return self.call(Page[Key], "GET", "/v1/keys").items
 
     def revoke_key(self, id: str) -> None:
-        self.request("DELETE", f"/v1/keys/{_segment(id)}")
+        self.request("DELETE", f"/v1/keys/{path_part(id)}")
 
     def audit(
         self, *, collection: str | None = None, key: str | None = None
@@ -250,16 +274,5 @@ class Client(Connection):
         return self.pages(Page[AuditEntry], "/v1/audit", collection=collection, key=key)
 
 
-def within(collection: str, *parts: str) -> str:
-    return "/v1/collections/" + "/".join(_segment(part) for part in (collection, *parts))
-
-
 def _job(id: str) -> str:
-    return f"/v1/jobs/{_segment(id)}"
-
-
-def _segment(text: str) -> str:
-    """Dots are escaped too, or deleting the case `..` would be sent as deleting its collection."""
-    if not text:
-        raise ValueError("A name or an id cannot be empty.")
-    return quote(text, safe="").replace(".", "%2E")
+    return f"/v1/jobs/{path_part(id)}"

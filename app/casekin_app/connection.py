@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel
@@ -65,11 +66,20 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Any call, with httpx's options. An overloaded server is asked again, as it advises."""
+    def request(
+        self, method: str, path: str, *, out: IO[bytes] | None = None, **options: Any
+    ) -> httpx.Response:
+        """Any call, with httpx's options. An overloaded server is asked again, as it advises.
+
+        Given `out`, a successful reply's body is written there as it arrives, and not kept.
+        """
         for tries_left in reversed(range(_TRIES_WHEN_BUSY)):
             try:
-                reply = self._http.request(method, path, **options)
+                with self._http.stream(method, path, **options) as reply:
+                    if out is not None and reply.is_success:
+                        out.writelines(reply.iter_bytes())
+                    else:
+                        reply.read()
             except httpx.TransportError as error:
                 detail = (
                     f"Cannot reach Casekin at {self.url} ({error}). Is `casekin serve` running?"
@@ -93,7 +103,7 @@ class Connection:
         return document.model_validate_json(self.request(method, path, **options).content)
 
     def pages(self, document: type[Page[Item]], path: str, **parameters: Any) -> Iterator[Item]:
-        query = {name: _text(value) for name, value in parameters.items() if value is not None}
+        query = _query(parameters)
         cursor: str | None = "0"
         while cursor is not None:
             page = self.call(
@@ -101,6 +111,9 @@ class Connection:
             )
             yield from page.items
             cursor = page.next
+
+    def save(self, path: str, out: IO[bytes], **parameters: Any) -> None:
+        self.request("GET", path, out=out, params=_query(parameters))
 
     def post_form(self, document: type[Document], path: str, /, **fields: Any) -> Document:
         return document.model_validate_json(self.send_form(path, fields).content)
@@ -115,6 +128,21 @@ class Connection:
                     part = (name, _open(value, opened)) if name in _FILES else (None, _text(value))
                     parts.append((name, part))
             return self.request("POST", path, files=parts)
+
+
+def within(collection: str, *parts: str) -> str:
+    return "/v1/collections/" + "/".join(path_part(part) for part in (collection, *parts))
+
+
+def path_part(text: str) -> str:
+    """Dots are escaped too, or deleting the case `..` would be sent as deleting its collection."""
+    if not text:
+        raise ValueError("A name or an id cannot be empty.")
+    return quote(text, safe="").replace(".", "%2E")
+
+
+def _query(parameters: Mapping[str, Any]) -> dict[str, str]:
+    return {name: _text(value) for name, value in parameters.items() if value is not None}
 
 
 def _text(value: Any) -> str:

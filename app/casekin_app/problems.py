@@ -3,6 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
+import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -10,6 +11,8 @@ from starlette.exceptions import HTTPException
 from casekin_app.schemas.common import Problem
 from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.storage.outage import Outage
+
+log = structlog.get_logger()
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -49,6 +52,8 @@ def as_problem(error: Exception) -> Response:
         error = error.__cause__
     if isinstance(error, OSError):
         error = Outage.of("data folder", error)
+    if isinstance(error, Outage):
+        log.warning("outage", code=error.code, cause=error.cause)
     if isinstance(error, CasekinError):
         return problem(_STATUS[error.fault], error.code, error.message, error.choices)
     if isinstance(error, RequestValidationError):

@@ -20,6 +20,7 @@ class Resources:
     keys: Keys
     audit: AuditLog
     turns: asyncio.Semaphore
+    upload_turns: asyncio.Semaphore
 
 
 async def _resources(request: Request) -> Resources:
@@ -32,7 +33,14 @@ async def _take_turn(request: Request) -> AsyncIterator[None]:
         yield
 
 
+async def _take_upload_turn(request: Request) -> AsyncIterator[None]:
+    async with request.state.resources.upload_turns:
+        yield
+
+
 Services = Annotated[Resources, Depends(_resources)]
 
 IN_TURN = Depends(_take_turn, scope="function")
 """For routes that compute. More at once than there are cores would only make each one slower."""
+UPLOAD_IN_TURN = Depends(_take_upload_turn, scope="function")
+"""Uploads queue among themselves, so that no search waits behind them."""

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from casekin_app.cli import collections, evaluating, keys, querying, server
+from casekin_app.cli import backups, collections, evaluating, exports, keys, pacs, querying, server
 from casekin_indexing.threads import cap_library_threads
 
 app = typer.Typer(
@@ -14,8 +14,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # They would print local variables, patients' data among them.
 )
-for group in (server, collections, querying, evaluating):
+for group in (server, backups, collections, querying, evaluating, pacs):
     app.add_typer(group.commands)
+app.add_typer(exports.commands, name="export", rich_help_panel="Collections")
 app.add_typer(keys.commands, name="keys", rich_help_panel="Administration")
 
 

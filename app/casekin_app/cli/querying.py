@@ -1,5 +1,6 @@
 """The commands that take an image: search, classify, inspect and segment."""
 
+import sys
 from base64 import b64decode
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ def _region_option(help: str) -> Any:
 
 
 Image = Annotated[
-    Path, typer.Argument(exists=True, help="A file, or a folder of one DICOM series.")
+    Path | None, typer.Argument(exists=True, help="A file, or a folder of one DICOM series.")
 ]
 Images = Annotated[
     list[Path] | None,
@@ -56,15 +57,28 @@ Numbers = Annotated[
     str | None, typer.Option(help="JSON: the query's own numbers, if the recipe uses them.")
 ]
 Filter = Annotated[str | None, typer.Option(help='JSON, such as {"age": {"gte": 40}}.')]
+Uids = Annotated[
+    str | None, typer.Option(help="In place of an image: SOURCE/STUDY/SERIES[/INSTANCE].")
+]
+MaskUids = Annotated[str | None, _region_option("A SEG or RTSTRUCT there: SERIES[/INSTANCE].")]
+
+_IN_A_PATH = {
+    "uids": ("source", "study_uid", "series_uid", "instance_uid"),
+    "mask_uids": ("mask_series_uid", "mask_instance_uid"),
+}
 
 
 def _fields(context: typer.Context) -> Any:
     """A command's options are named as the fields of its form."""
-    return {
+    fields = {
         name: value
         for name, value in context.params.items()
-        if name not in ("collection", "as_json", "out")
+        if name not in ("collection", "as_json", "as_csv", "out")
     }
+    for option, names in _IN_A_PATH.items():
+        if path := fields.pop(option, None):
+            fields.update(zip(names, path.split("/", len(names) - 1), strict=False))
+    return fields
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -73,6 +87,8 @@ def search(
     collection: InCollection,
     image: Images = None,
     mask: Masks = None,
+    uids: Uids = None,
+    mask_uids: MaskUids = None,
     box: Box = None,
     point: Point = None,
     polygon: Polygon = None,
@@ -94,10 +110,17 @@ def search(
     unlike: Annotated[list[str] | None, typer.Option(help="Less like this case.")] = None,
     sort_by: Annotated[str | None, typer.Option(help="shape, texture or encoder.")] = None,
     include_same_patient: Annotated[bool, typer.Option("--include-same-patient")] = False,
+    report: Annotated[
+        bool, typer.Option("--report", help="With --uids: store the result in that study.")
+    ] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the hits as CSV.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the cases most like a lesion."""
     with connect() as client:
+        if as_csv:
+            client.export_hits(collection, sys.stdout.buffer, **_fields(context))
+            return
         result = client.search(collection, **_fields(context))
     if as_json:
         show_json(result)
@@ -115,6 +138,8 @@ def search(
             for r in result.differential
         )
         show_table(("Differential", "Probability", "Prevalence", "Nearest case"), rows)
+    if result.report:
+        say(f"Stored the report in the study, as series {result.report.series_uid}.")
     show_warnings(result.warnings)
 
 
@@ -124,6 +149,8 @@ def classify(
     collection: InCollection,
     image: Images = None,
     mask: Masks = None,
+    uids: Uids = None,
+    mask_uids: MaskUids = None,
     box: Box = None,
     point: Point = None,
     polygon: Polygon = None,
@@ -153,8 +180,10 @@ def classify(
 @commands.command(rich_help_panel=_PANEL)
 def inspect(
     context: typer.Context,
-    image: Image,
+    image: Image = None,
     mask: Masks = None,
+    uids: Uids = None,
+    mask_uids: MaskUids = None,
     spacing_mm: Spacing = None,
     slice: Number = None,
     frame: Number = None,
@@ -184,8 +213,9 @@ def inspect(
 @commands.command(rich_help_panel=_PANEL)
 def segment(
     context: typer.Context,
-    image: Image,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The PNG file to write the mask to.")],
+    image: Image = None,
+    uids: Uids = None,
     box: Box = None,
     point: Point = None,
     strokes: Strokes = None,

@@ -1,10 +1,10 @@
-"""Refuse quickly what is too much: requests at once, and bytes in a body."""
+"""Refuse quickly a body that is too large, and a URL that no database could look up."""
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from casekin_app.middleware.authentication import needs_key
-from casekin_indexing.errors import CasekinError, Fault
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.limits import GIB, MAX_FILE_BYTES, MIB, require_within
 from casekin_indexing.services.uploads import MAX_PART_BYTES
 
@@ -12,26 +12,15 @@ _MAX_ARCHIVE_BYTES = 64 * GIB
 _MAX_OTHER_BYTES = MIB
 
 
-class Limits:
-    def __init__(self, app: ASGIApp, max_requests: int) -> None:
-        self._app = app
-        self._places = max_requests
+def limiting(app: ASGIApp) -> ASGIApp:
+    async def limit(scope: Scope, receive: Receive, send: Send) -> None:
+        if needs_key(scope):
+            if b"%00" in scope["query_string"] or "\0" in scope["path"]:
+                raise CasekinError("invalid_request", "The URL holds a null character.")
+            receive = _limited(scope, receive)
+        await app(scope, receive, send)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not needs_key(scope):
-            await self._app(scope, receive, send)
-            return
-        if b"%00" in scope["query_string"] or "\0" in scope["path"]:
-            raise CasekinError("invalid_request", "The URL holds a null character.")
-        if not self._places:
-            raise CasekinError(
-                "overloaded", "The server is busy. Try again shortly.", Fault.OVERLOADED
-            )
-        self._places -= 1
-        try:
-            await self._app(scope, _limited(scope, receive), send)
-        finally:
-            self._places += 1
+    return limit
 
 
 def _limited(scope: Scope, receive: Receive) -> Receive:

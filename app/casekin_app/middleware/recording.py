@@ -55,6 +55,8 @@ class Recording:
                 entry.status = message["status"]
                 present = {name for name, _ in message["headers"]}
                 safe = [header for header in _SAFE_HEADERS.items() if header[0] not in present]
+                if scope["scheme"] == "https":
+                    safe.append((b"strict-transport-security", b"max-age=31536000"))
                 message["headers"] = [*message["headers"], *safe]
             await send(message)
 

@@ -5,13 +5,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Response
 
 from casekin_app.access import WRITE, CaseId, CollectionName, Reader, Visit, Writer
-from casekin_app.forms import MULTIPART, ImageForm, JsonText, json_object, lesions_in
+from casekin_app.forms import MULTIPART, ImageForm, JsonText, json_object
+from casekin_app.pacs.fetching import Pacs
+from casekin_app.pacs.outlines import add_lone_outline
 from casekin_app.replies import accepted, case_fields, page
-from casekin_app.resources import Services
+from casekin_app.resources import UPLOAD_IN_TURN, Services
 from casekin_app.routes.paging import Cursor, Limit
 from casekin_app.schemas.cases import CaseDetail, CaseEdit, CaseRecord
 from casekin_app.schemas.common import Page
 from casekin_app.schemas.jobs import Job
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.services import catalogue, deleting, editing, ingest
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.job_control import wait_for_job
@@ -33,24 +36,33 @@ class CaseForm(ImageForm):
     """A JSON object of text and numbers."""
 
 
-@router.post("/cases", status_code=202, dependencies=[WRITE])
+@router.post("/cases", status_code=202, dependencies=[WRITE, UPLOAD_IN_TURN])
 def add_case(
     services: Services,
+    pacs: Pacs,
     name: CollectionName,
     form: Annotated[CaseForm, MULTIPART],
     response: Response,
 ) -> Job:
-    """Store a case for each region of an image. The job ends when they are searchable."""
+    """Store a case for each region of an image. The job ends when they are searchable.
+
+    A SEG or an RTSTRUCT that comes alone joins its images in the inbox, now or when they come.
+    """
     details = Details(
         id=form.id,
         label=form.label,
         patient=form.patient,
         metadata=json_object(form.metadata, "metadata"),
     )
-    lesions = lesions_in(services.backend, form.image, form.mask, form.selection())
-    return accepted(
-        services.backend, response, ingest.add_cases(services.backend, name, lesions, details)
-    )
+    backend = services.backend
+    try:
+        lesions = form.lesions(backend, pacs)
+    except CasekinError:
+        if (job_id := add_lone_outline(backend, name, form, details)) is None:
+            raise
+    else:
+        job_id = ingest.add_cases(backend, name, lesions, details)
+    return accepted(backend, response, job_id)
 
 
 @router.get("/cases")

@@ -25,6 +25,15 @@ class Sandbox:
 
     def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """Call a module's function in a child. Its arguments and result must pickle."""
+        try:
+            return self._run(function, arguments)
+        except CasekinError as error:
+            if error.code != "decoder_crashed":
+                raise
+        # It may have been killed from outside, as when a service manager stops all our processes.
+        return self._run(function, arguments)
+
+    def _run(self, function: Callable[..., T], arguments: tuple[object, ...]) -> T:
         with self._places:
             child = self._take()
             try:

@@ -3,10 +3,10 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
@@ -44,6 +44,7 @@ def digest(data: bytes) -> str:
 
 
 def collection_prefix(collection_id: int) -> str:
+    """A new kind of blob under it must be added to `services.backup.named_blobs`."""
     return f"collections/{collection_id}"
 
 
@@ -66,8 +67,7 @@ class Blobs:
     def put(self, blobs: Mapping[str, bytes | BinaryIO | Iterable[bytes]]) -> None:
         with _reaching_store():
             for key, content in blobs.items():
-                source = _pieces(content) if hasattr(content, "read") else content
-                self._store.put(key, source, max_concurrency=2)
+                self._store.put(key, _source(content), max_concurrency=2)
             if self._folder is not None:
                 _flush(self._folder, blobs)
 
@@ -97,14 +97,21 @@ class Blobs:
             if failures:  # A parser may have caught it, and blamed the file.
                 raise failures[0]
 
-    def listing(self, prefix: str | None = None) -> Iterator[tuple[str, int]]:
-        """The key and the size of each blob under a prefix."""
-        with _reaching_store():
-            for page in self._store.list(prefix, chunk_size=1000):
-                yield from ((blob["path"], blob["size"]) for blob in page)
-
     def sizes(self, prefix: str) -> dict[str, int]:
-        return dict(self.listing(prefix))
+        """The blobs under a prefix."""
+        with _reaching_store():
+            return {
+                blob["path"]: blob["size"] for page in self._store.list(prefix) for blob in page
+            }
+
+    def holds_only(self, keys: Container[str]) -> bool:
+        with _reaching_store():
+            try:
+                return all(blob["path"] in keys for page in self._store.list() for blob in page)
+            except BaseError as error:
+                if "NoSuchBucket" in str(error):  # Some servers make it on the first write.
+                    return True
+                raise
 
     def delete(self, keys: Sequence[str]) -> None:
         with _reaching_store():
@@ -187,8 +194,14 @@ def _reaching_store() -> Iterator[None]:
         raise Outage.of("store", error) from error
 
 
-def _pieces(file: object) -> Iterator[bytes]:
-    return iter(lambda: cast(BinaryIO, file).read(_PIECE), b"")
+def _source(content: bytes | BinaryIO | Iterable[bytes]) -> bytes | Iterable[bytes]:
+    """A small file goes whole, since pieces cost S3 three requests."""
+    if not hasattr(content, "read"):
+        return content
+    first = content.read(_PIECE)
+    rest = iter(lambda: content.read(_PIECE), b"")
+    second = next(rest, None)
+    return first if second is None else chain([first, second], rest)
 
 
 def _flush(root: Path, keys: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
@@ -32,9 +33,13 @@ _POSTGRES_PATIENCE = {
 }
 
 
+def sqlite_url(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path.resolve()))
+
+
 def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "casekin.db"))
+        return sqlite_url(settings.data_dir / "casekin.db")
     text = settings.database_url.get_secret_value()
     if text.startswith("sqlite:///"):
         return sa.make_url(text)
