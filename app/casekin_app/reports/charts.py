@@ -1,6 +1,6 @@
 """The charts of an evaluation's report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle, product
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from casekin_app.reports.drawing import COLOURS, INK, MUTED, caption, chart
-from casekin_app.schemas.evaluations import Calibration, Curve, Evaluation
+from casekin_app.schemas.evaluations import Calibration, Curve, Evaluation, Headline
 
 _SIDE = 3.3
 
@@ -17,10 +17,10 @@ def map_chart(evaluation: Evaluation) -> str:
     """Each recipe's mAP with its interval, beside what it scores without its advantages."""
     recipes = list(evaluation.recipes.values())
     rows = np.arange(len(recipes))
-    marks = {
+    marks: dict[str, tuple[Sequence[float | None], str, str]] = {
         "Euclidean distance": ([r.map_euclidean for r in recipes], "D", COLOURS[2]),
-        "lesion blanked": ([r.blanked and r.blanked.map for r in recipes], "s", COLOURS[1]),
-        "shuffled labels": ([r.shuffled and r.shuffled.map for r in recipes], "x", MUTED),
+        "lesion blanked": ([_map_of(r.blanked) for r in recipes], "s", COLOURS[1]),
+        "shuffled labels": ([_map_of(r.shuffled) for r in recipes], "x", MUTED),
     }
 
     def draw(axes: Axes) -> None:
@@ -32,8 +32,8 @@ def map_chart(evaluation: Evaluation) -> str:
             if any(value is not None for value in values):
                 places = np.array(values, float)
                 axes.plot(places, rows, marker, color=colour, label=name, ms=5, clip_on=False)
-        if evaluation.size_only and evaluation.size_only.map is not None:
-            axes.axvline(evaluation.size_only.map, color=MUTED, ls=":", label="size alone")
+        if (by_size := _map_of(evaluation.size_only)) is not None:
+            axes.axvline(by_size, color=MUTED, ls=":", label="size alone")
         axes.set_yticks(rows, [caption(name) for name in evaluation.recipes], color=INK)
         axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="mAP")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -70,6 +70,10 @@ def calibration_chart(calibration: Calibration) -> str:
         _unit_square(axes, "probability of the likeliest label", "how often it was right")
 
     return chart(draw, _SIDE, _SIDE)
+
+
+def _map_of(check: Headline | None) -> float | None:
+    return check.map if check else None
 
 
 def _unit_square(axes: Axes, across: str, up: str) -> None:

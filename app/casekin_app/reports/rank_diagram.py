@@ -20,9 +20,9 @@ def rank_diagram(test: RankTest) -> str:
 
     def draw(axes: Axes) -> None:
         axes.hlines(0, 1, count, INK)
-        for rank in range(1, count + 1):
-            axes.vlines(rank, -0.2, 0, INK)
-            axes.text(rank, -0.35, str(rank), ha="center")
+        for tick in range(1, count + 1):
+            axes.vlines(tick, -0.2, 0, INK)
+            axes.text(tick, -0.35, str(tick), ha="center")
         reach = min(1 + test.critical_difference, count)
         axes.plot([1, reach], [-1.4, -1.4], color=COLOURS[1], marker="|")
         note = f"critical difference {test.critical_difference:.2f}; Friedman p {test.p_value:.2g}"

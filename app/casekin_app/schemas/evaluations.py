@@ -25,7 +25,7 @@ class NewEvaluation(Request):
     filter: dict[str, Any] | None = None
     """Only the cases that pass it take part."""
     checks: bool = True
-    """Also score shuffled labels, size alone and blanked lesions, in about twice the time again."""
+    """Also score shuffled labels, size alone and blanked lesions, which triples the fitting."""
 
     @model_validator(mode="after")
     def _one_source_of_labels(self) -> Self:

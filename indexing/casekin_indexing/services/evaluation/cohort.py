@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.batches.labels import is_unknown_patient, label_key
 from casekin_indexing.errors import CasekinError, Notice
 from casekin_indexing.retrieval.metric import UNLABELLED
-from casekin_indexing.retrieval.splits import numbered
+from casekin_indexing.retrieval.splits import numbered, part_numbers, shuffled_between
 from casekin_indexing.services.evaluation.design import Design
 from casekin_indexing.services.evaluation.folds import Fold, make_folds
 from casekin_indexing.services.evaluation.labelling import label_cases
@@ -21,8 +22,8 @@ from casekin_indexing.storage.filters import as_text, filter_condition, metadata
 from casekin_indexing.storage.tables import cases
 
 _CASES = sa.select(
-    cases.c["id", "patient_id", "label", "metadata", "fingerprint"],
-    cases.c["spacing_mm", "calibrated", "whole_image", "region"],
+    *cases.c["id", "patient_id", "label", "metadata", "fingerprint"],
+    *cases.c["spacing_mm", "calibrated", "whole_image", "region"],
 ).order_by(*FAIR_ORDER)
 
 
@@ -38,6 +39,14 @@ class Cohort:
     """Where the patient is unknown, the group stands in."""
     folds: Sequence[Fold]
     warnings: Sequence[Notice]
+
+    def shuffled_labels(self) -> Integers:
+        held_out = [fold.held_out for fold in self.folds]
+        labelled, labels = np.concatenate(held_out), self.labels.copy()
+        labels[labelled] = shuffled_between(
+            labels[labelled], self.patients[labelled], part_numbers(held_out)
+        )
+        return labels
 
     def zooms(self, grid_mm: float | None) -> Floats:
         """Grid pixels across one of each case's own."""
@@ -68,12 +77,8 @@ def gather(connection: sa.Connection, collection: Row, design: Design) -> Cohort
     if strays := np.count_nonzero(~grouped & (labels != UNLABELLED)):
         raise _ungrouped(int(strays), design.group_by)
     # An unlabelled case of no known group could be a held-out patient's, so nothing learns from it.
-    kept = np.flatnonzero(grouped)
-    rows, labels, groups = (
-        [rows[at] for at in kept],
-        labels[kept],
-        numbered(keys[at] for at in kept),
-    )
+    rows, labels = list(compress(rows, grouped)), labels[grouped]
+    groups = numbered(compress(keys, grouped))
     patients = numbered(row.patient_id or -group for row, group in zip(rows, groups, strict=True))
     folds, warnings = make_folds(rows, labels, groups, patients, design)
     return Cohort(

@@ -1,10 +1,8 @@
 """Every case as every fold describes it, with no description made twice."""
 
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -51,15 +49,10 @@ class _Version:
 
 
 class FoldFeatures:
-    """The features of some recipes. `files` closes, and so removes, what is kept in `folder`."""
+    """The features of some recipes, which are kept in a new `file`."""
 
     def __init__(
-        self,
-        recipes: Sequence[Recipe],
-        cohort: Cohort,
-        subjects: Subjects,
-        folder: Path,
-        files: ExitStack,
+        self, recipes: Sequence[Recipe], cohort: Cohort, subjects: Subjects, file: Path
     ) -> None:
         self._cohort, self._subjects = cohort, subjects
         self._keys = {
@@ -68,20 +61,14 @@ class FoldFeatures:
             for descriptor, key in zip(recipe.descriptors, recipe.descriptor_keys, strict=True)
         }
         versions = (_Version.of(each, fold) for each in self._keys for fold in cohort.folds)
-        self._shelves = {
-            version: Shelf(
-                files.enter_context(tempfile.TemporaryFile(dir=folder)),  # noqa: SIM115
-                len(cohort.cases),
-                version.descriptor.precision,
-            )
-            for version in dict.fromkeys(versions)
-        }
+        self._versions = list(dict.fromkeys(versions))
+        self._shelf = Shelf(file, self._versions, len(cohort.cases))
         self._seconds: dict[Descriptor, list[float]] = defaultdict(list)
 
     @property
     def steps(self) -> int:
         """How far `describe` advances the progress."""
-        return sum(len(version.sample) + len(self._cohort.cases) for version in self._shelves)
+        return sum(len(version.sample) + len(self._cohort.cases) for version in self._versions)
 
     def reuse_stored(self, connection: sa.Connection, collection_id: int) -> None:
         """Take what the collection has stored, where no fit went into it and the grid is ours."""
@@ -90,7 +77,7 @@ class FoldFeatures:
         )
         stored = {(row.key, row.grid_mm): row.id for row in connection.execute(unfitted)}
         positions = {case.id: position for position, case in enumerate(self._cohort.cases)}
-        for version, shelf in self._shelves.items():
+        for version in self._versions:
             descriptor = version.descriptor
             row_id = stored.get((self._keys[descriptor], version.grid_mm))
             if row_id is None or version.fold or descriptor.reads_values:
@@ -98,7 +85,7 @@ class FoldFeatures:
             # The first few are described anyway, to time the descriptor.
             for ids in in_chunks(list(positions)[_TIMED:]):
                 for case_id, row in read_descriptions(connection, descriptor, row_id, ids).items():
-                    shelf.put(positions[case_id], row)
+                    self._shelf.put(version, positions[case_id], row)
 
     def describe(self, progress: Progress, suffix: str = "") -> None:
         """Learn each fold's vocabularies, then read each case's pixels once for all of them."""
@@ -117,15 +104,15 @@ class FoldFeatures:
                 self._describe(position, describers)
                 progress.advance(len(describers))
 
-        learnt = progress.run(f"learning vocabularies{suffix}", learn, self._shelves)
-        describers = dict(zip(self._shelves, learnt, strict=True))
+        learnt = progress.run(f"learning vocabularies{suffix}", learn, self._versions)
+        describers = dict(zip(self._versions, learnt, strict=True))
         everyone = range(len(self._cohort.cases) if describers else 0)
         progress.run(f"describing{suffix}", describe, in_chunks(everyone, _CASES_AT_ONCE))
 
     def read(self, recipe: Recipe, fold: Fold, positions: Integers) -> Features:
         return [
-            as_rows(descriptor, self._shelves[_Version.of(descriptor, fold)].take(positions))
-            for descriptor in recipe.descriptors
+            as_rows(each, self._shelf.take(_Version.of(each, fold), positions, each.precision))
+            for each in recipe.descriptors
         ]
 
     def milliseconds(self, recipe: Recipe) -> float:
@@ -133,7 +120,7 @@ class FoldFeatures:
         return 1000 * sum(fmean(self._seconds[descriptor]) for descriptor in recipe.descriptors)
 
     def _describe(self, position: int, describers: dict[_Version, Describer]) -> None:
-        wanted = [version for version, shelf in self._shelves.items() if position not in shelf]
+        wanted = [version for version in self._versions if not self._shelf.has(version, position)]
         if not wanted:
             return
         subject = self._subjects(position)
@@ -143,7 +130,7 @@ class FoldFeatures:
             values = describers[version](regions[version.grid_mm])
             if position < _TIMED:
                 self._seconds[version.descriptor].append(time.thread_time() - began)
-            self._shelves[version].put(position, values)
+            self._shelf.put(version, position, values)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from casekin_indexing.arrays import Floats, Integers, Mask
 from casekin_indexing.retrieval.intervals import Estimate, estimate, mean_of_means
@@ -18,11 +19,13 @@ from casekin_indexing.retrieval.label_scores import (
 )
 from casekin_indexing.retrieval.metric import UNLABELLED
 from casekin_indexing.retrieval.scores import CUTOFFS, RECALLS
+from casekin_indexing.retrieval.splits import part_numbers
 from casekin_indexing.services.evaluation.cohort import Cohort
 from casekin_indexing.services.evaluation.design import Design
 from casekin_indexing.services.evaluation.trial import Answers, Insights
 
 Figures: TypeAlias = dict[str, Any]
+Estimates: TypeAlias = Mapping[str, Estimate]
 
 
 class Tally:
@@ -32,17 +35,18 @@ class Tally:
         queries = np.concatenate([fold.queries for fold in cohort.folds])
         self._cohort, self._answers = cohort, Answers.joined(folds)
         self._truth, self._predicted = labels[queries], self._answers.verdicts.argmax(axis=1)
+        self._right = self._predicted == self._truth
         self._groups, self._patients = cohort.groups[queries], cohort.patients[queries]
-        self._folds = _fold_numbers([fold.queries for fold in cohort.folds])
+        self._folds = part_numbers([fold.queries for fold in cohort.folds])
 
     @cached_property
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> Estimates:
         # A resample must keep a patient's cases together, even where the groups are smaller.
         units = min(self._groups, self._patients, key=lambda each: len(np.unique(each)))
         auc = auc_by_case(self._answers.verdicts, self._truth)
         return {
             "map": estimate(self._answers.scores.average_precision, units, self._folds),
-            "accuracy": estimate((self._predicted == self._truth).astype(float), units),
+            "accuracy": estimate(self._right.astype(float), units),
             "auc": estimate(mean_of_means(auc.T, np.arange(auc.shape[1])), units),
         }
 
@@ -80,7 +84,10 @@ class Tally:
                 for code, name in enumerate(names)
             },
             "folds": {
-                fold.name: self._over(self._folds == number)
+                fold.name: {
+                    **self._over(self._folds == number),
+                    "accuracy": _plain(self._right[self._folds == number].mean()),
+                }
                 for number, fold in enumerate(self._cohort.folds)
             },
         }
@@ -89,13 +96,11 @@ class Tally:
         scores, folds = self._answers.scores, self._folds[chosen]
         precisions = _plain(mean_of_means(scores.precision_at[chosen], folds))
         curve = _plain(mean_of_means(scores.curve[chosen], folds))
-        right = (self._predicted == self._truth)[chosen]
         return {
             "queries": len(folds),
             "map": _plain(mean_of_means(scores.average_precision[chosen], folds)),
             "precision_at": dict(zip(map(str, CUTOFFS), precisions, strict=True)),
             "precision_recall": {"recall": list(RECALLS), "precision": curve},
-            "accuracy": _plain(right.mean()) if len(right) else None,
         }
 
     def _calibration(self) -> Figures | None:
@@ -111,10 +116,10 @@ class Tally:
 
     def _insights(self, folds: Sequence[Insights]) -> Figures:
         def over_folds(values: Sequence[Floats]) -> Any:
-            return _plain(mean_of_means(np.concatenate(values), _fold_numbers(values)))
+            return _plain(mean_of_means(np.concatenate(values), part_numbers(values)))
 
         same_patient = np.concatenate([fold.same_patient for fold in folds]).mean()
-        has_slices = len(np.unique(self._patients)) < len(self._patients)
+        has_slices = np.bincount(self._cohort.patients[self._cohort.labels != UNLABELLED]).max() > 1
         ratios = np.concatenate([fold.area_ratios.ravel() for fold in folds])
         return {
             "map_euclidean": over_folds([fold.euclidean for fold in folds]),
@@ -124,13 +129,13 @@ class Tally:
         }
 
 
-def differences(tallies: Mapping[str, Tally]) -> list[Figures]:
+def differences(estimates: Mapping[str, Estimates]) -> list[Figures]:
     """For each pair of recipes, the first less the second, over the same resamples of patients."""
     pairs = []
-    for first, second in combinations(tallies, 2):
+    for first, second in combinations(estimates, 2):
         pair: Figures = {"first": first, "second": second}
-        for name, ours in tallies[first].estimates.items():
-            gap = ours - tallies[second].estimates[name]
+        for name, ours in estimates[first].items():
+            gap = ours - estimates[second][name]
             pair |= {name: _plain(gap.value), f"{name}_interval": _plain(gap.interval)}
         pairs.append(pair)
     return pairs
@@ -154,11 +159,7 @@ def setting(cohort: Cohort, design: Design) -> Figures:
     }
 
 
-def _fold_numbers(parts: Sequence[Floats | Integers]) -> Integers:
-    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-
-
-def _plain(values: Floats | float | Sequence[float]) -> Any:
+def _plain(values: ArrayLike) -> Any:
     """A number or a list of them, as JSON holds it."""
     rounded = np.round(np.asarray(values, np.float64), 6)
     return np.where(np.isnan(rounded), np.array(None), rounded).tolist()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -50,7 +51,7 @@ def make_folds(
         names = [str(number) for number in range(1, count + 1)]
         places = stratified_folds(labels[labelled], groups[labelled], count)
     else:
-        names, places = _from_field([cases[at] for at in np.flatnonzero(labelled)], design)
+        names, places = _from_field(list(compress(cases, labelled)), design)
         _refuse_split_groups(groups[labelled], places, design)
     warnings = [
         *_rare_labels(labels[labelled], places),
@@ -73,7 +74,7 @@ def _fold(name: str, inside: Mask, labelled: Mask, cases: Sequence[Row]) -> Fold
         training=training,
         ranked=np.flatnonzero(~inside & labelled),
         held_out=np.flatnonzero(inside & labelled),
-        grid_mm=working_grid([cases[at].spacing_mm for at in training]),
+        grid_mm=working_grid([case.spacing_mm for case in compress(cases, ~inside)]),
     )
 
 

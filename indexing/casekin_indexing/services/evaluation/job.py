@@ -1,9 +1,9 @@
 """The evaluation job: refused at once if it cannot work, and otherwise run by a worker."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.services import jobs
@@ -45,18 +45,17 @@ def request_evaluation(
 
 def evaluate(backend: Backend, task: Task) -> None:
     design = Design(**task.arguments["design"])
-    with ExitStack() as files:
-        study = _prepare(backend, task, design, files)
+    with backend.scratch.folder() as folder:
+        study = _prepare(backend, task, design, folder)
         figures = study.run(Progress(backend, task, study.steps))
     result = {**figures, **setting(study.cohort, design), "version": version("casekin")}
     with finishing(backend, task, then_settle=False) as connection:
         jobs.succeed(connection, task.job_id, result)
 
 
-def _prepare(backend: Backend, task: Task, design: Design, files: ExitStack) -> Study:
+def _prepare(backend: Backend, task: Task, design: Design, folder: Path) -> Study:
     """Reads all that it needs of the database at once, so later edits do not reach the study."""
     recipes = [load_recipe(document) for document in task.arguments["recipes"]]
-    folder = files.enter_context(backend.scratch.folder())
 
     def shown(position: int) -> Subject:
         subject = stored.subject(position)
@@ -69,7 +68,7 @@ def _prepare(backend: Backend, task: Task, design: Design, files: ExitStack) -> 
     with backend.database.reading() as connection:
         cohort = gather(connection, read_collection(connection, task.collection_id), design)
         stored = StoredRegions(connection, backend.blobs, cohort.cases, None)
-        features = FoldFeatures(recipes, cohort, shown, folder, files)
+        features = FoldFeatures(recipes, cohort, shown, folder / "shown")
         features.reuse_stored(connection, task.collection_id)
     sides = cover_sides(cohort)
     to_blank = _worth_blanking(recipes, cohort) if design.checks else []
@@ -79,7 +78,7 @@ def _prepare(backend: Backend, task: Task, design: Design, files: ExitStack) -> 
         features=features,
         checks=design.checks,
         blanked_recipes=to_blank,
-        blanked_features=FoldFeatures(to_blank, cohort, hidden, folder, files),
+        blanked_features=FoldFeatures(to_blank, cohort, hidden, folder / "hidden"),
     )
 
 

@@ -1,7 +1,8 @@
-"""One descriptor's values for every case, kept in a file because they may not fit in memory."""
+"""Descriptions kept in a file, because those of every fold may not fit in memory."""
 
 import threading
-from typing import BinaryIO
+from collections.abc import Hashable, Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -9,29 +10,24 @@ from casekin_indexing.arrays import Floats, Integers
 
 
 class Shelf:
-    """Threads may put rows in any order, and the rows may differ in length."""
+    """For each key, a row for each case. Threads may put rows in any order and of any length."""
 
-    def __init__(self, file: BinaryIO, cases: int, precision: str) -> None:
-        self._file, self._precision = file, precision
-        self._starts, self._sizes = np.full(cases, -1), np.zeros(cases, np.int64)
-        self._end = 0
-        self._lock = threading.Lock()
+    def __init__(self, path: Path, keys: Iterable[Hashable], cases: int) -> None:
+        self._path = path
+        self._places = {key: np.full((cases, 2), -1) for key in keys}
+        self._appending = threading.Lock()
 
-    def __contains__(self, position: int) -> bool:
-        return bool(self._starts[position] >= 0)
+    def has(self, key: Hashable, position: int) -> bool:
+        return bool(self._places[key][position, 0] >= 0)
 
-    def put(self, position: int, values: Floats) -> None:
-        with self._lock:
-            self._starts[position], self._sizes[position] = (
-                self._file.seek(self._end),
-                values.nbytes,
-            )
-            self._end += self._file.write(values.tobytes())
+    def put(self, key: Hashable, position: int, values: Floats) -> None:
+        with self._appending, self._path.open("ab") as file:
+            self._places[key][position] = file.tell(), file.write(values.tobytes())
 
-    def take(self, positions: Integers) -> list[Floats]:
+    def take(self, key: Hashable, positions: Integers, precision: str) -> list[Floats]:
         rows = []
-        with self._lock:
-            for position in positions:
-                self._file.seek(self._starts[position])
-                rows.append(np.frombuffer(self._file.read(self._sizes[position]), self._precision))
+        with self._path.open("rb") as file:
+            for start, size in self._places[key][positions].tolist():
+                file.seek(start)
+                rows.append(np.frombuffer(file.read(size), precision))
         return rows

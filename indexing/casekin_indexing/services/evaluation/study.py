@@ -10,11 +10,10 @@ import numpy as np
 from casekin_indexing.arrays import Integers
 from casekin_indexing.retrieval.euclidean import Euclidean
 from casekin_indexing.retrieval.knn import NearestNeighbours
-from casekin_indexing.retrieval.metric import UNLABELLED, Features
-from casekin_indexing.retrieval.splits import shuffled_between
+from casekin_indexing.retrieval.metric import Features
 from casekin_indexing.services.evaluation.cohort import Cohort
 from casekin_indexing.services.evaluation.features import FoldFeatures
-from casekin_indexing.services.evaluation.figures import Figures, Tally, differences
+from casekin_indexing.services.evaluation.figures import Estimates, Figures, Tally, differences
 from casekin_indexing.services.evaluation.folds import Fold
 from casekin_indexing.services.evaluation.progress import Progress
 from casekin_indexing.services.evaluation.trial import Answers, Insights, Trial
@@ -49,13 +48,13 @@ class Study:
 
     def run(self, progress: Progress) -> Figures:
         self.features.describe(progress)
-        tallies, figures = {}, {}
+        estimates, figures = {}, {}
         for recipe in self.recipes:
-            tallies[recipe.name], figures[recipe.name] = self._score(progress, recipe)
+            estimates[recipe.name], figures[recipe.name] = self._score(progress, recipe)
         size_only = self._check(progress, figures) if self.checks else None
-        return {"recipes": figures, "differences": differences(tallies), "size_only": size_only}
+        return {"recipes": figures, "differences": differences(estimates), "size_only": size_only}
 
-    def _score(self, progress: Progress, recipe: Recipe) -> tuple[Tally, Figures]:
+    def _score(self, progress: Progress, recipe: Recipe) -> tuple[Estimates, Figures]:
         def examine(trial: Trial) -> tuple[Answers, Insights]:
             answers = trial.answer()
             return answers, trial.look_closer(answers)
@@ -64,7 +63,7 @@ class Study:
         found = self._folds(progress, f"scoring {recipe.name}", recipe, read, labels, examine)
         answers, insights = zip(*found, strict=True)
         tally = Tally(self.cohort, labels, answers)
-        return tally, {
+        return tally.estimates, {
             **tally.in_full(insights),
             "describe_ms": round(self.features.milliseconds(recipe), 3),
             "shuffled": None,
@@ -79,9 +78,7 @@ class Study:
             answers = self._folds(progress, stage, recipe, read, labels, Trial.answer)
             return Tally(self.cohort, labels, answers).headline()
 
-        cohort, labelled = self.cohort, self.cohort.labels != UNLABELLED
-        shuffled = cohort.labels.copy()
-        shuffled[labelled] = shuffled_between(shuffled[labelled], cohort.patients[labelled])
+        cohort, shuffled = self.cohort, self.cohort.shuffled_labels()
         for recipe in self.recipes:
             stage, read = f"scoring {recipe.name}, shuffled", partial(self.features.read, recipe)
             figures[recipe.name]["shuffled"] = headline(stage, recipe, read, shuffled)
