@@ -4,11 +4,13 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Form, UploadFile
 from pydantic import Field
 
+from casekin_app.pacs.fetching import Fetcher, Given, ImageInSource, PairInSource
 from casekin_app.schemas.common import Request
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.lesion import Lesion
@@ -54,15 +56,22 @@ class SelectionForm(Request):
         )
 
 
-class ImageForm(SelectionForm):
-    image: UploadFile
+class OneImage(ImageInSource):
+    image: UploadFile | None = None
     """PNG, JPEG, TIFF, DICOM, NIfTI, NRRD, or a ZIP of one DICOM series."""
+
+
+class ImageForm(SelectionForm, PairInSource, OneImage):
     mask: UploadFile | None = None
     """A picture, a volume, a DICOM SEG or an RTSTRUCT."""
 
+    def lesions(self, backend: Backend, pacs: Fetcher) -> list[Lesion]:
+        selection = self.selection()
+        return lesions_in(backend, *pacs.pair(self, self.image, self.mask), selection)
+
 
 def lesions_in(
-    backend: Backend, image: UploadFile, mask: UploadFile | None, selection: Selection
+    backend: Backend, image: Given, mask: Given | None, selection: Selection
 ) -> list[Lesion]:
     with as_source(backend, image) as pixels, ExitStack() as stack:
         outline = stack.enter_context(as_source(backend, mask)) if mask else None
@@ -78,8 +87,12 @@ def only_lesion(lesions: list[Lesion]) -> Lesion:
 
 
 @contextmanager
-def as_source(backend: Backend, upload: UploadFile) -> Iterator[Source]:
+def as_source(backend: Backend, upload: Given) -> Iterator[Source]:
     """The bytes of a small file, or a copy of a large one that a decoding process can open."""
+    if isinstance(upload, Path):
+        yield upload
+        return
+    upload.file.seek(0)
     if (upload.size or 0) <= _IN_MEMORY_BYTES:
         yield upload.file.read()
         return

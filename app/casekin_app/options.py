@@ -21,6 +21,12 @@ class RegionOptions(TypedDict, total=False):
     slice: int | None
     frame: int | None
     region: str | int | None
+    source: str | None
+    study_uid: str | None
+    series_uid: str | None
+    instance_uid: str | None
+    mask_series_uid: str | None
+    mask_instance_uid: str | None
 
 
 class QueryOptions(RegionOptions, total=False):
@@ -40,6 +46,7 @@ class SearchOptions(QueryOptions, total=False):
     like: Sequence[str] | None
     unlike: Sequence[str] | None
     sort_by: str | None
+    report: bool
 
 
 class CaseEdits(TypedDict, total=False):

@@ -6,6 +6,7 @@ from fastapi import UploadFile
 from pydantic import Field
 
 from casekin_app.forms import JsonText, SelectionForm, json_object, lesions_in, only_lesion
+from casekin_app.pacs.fetching import Fetcher, PairInSource
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.selection import Selection
 from casekin_indexing.services.backend import Backend
@@ -16,7 +17,7 @@ from casekin_indexing.services.search import Ranking
 MAX_IMAGES = 64
 
 
-class QueryForm(SelectionForm):
+class QueryForm(SelectionForm, PairInSource):
     image: list[UploadFile] = Field(default_factory=list, max_length=MAX_IMAGES)
     """Repeat it, each time with its `mask`, for several slices of one lesion."""
     mask: list[UploadFile] = Field(default_factory=list, max_length=MAX_IMAGES)
@@ -30,29 +31,28 @@ class QueryForm(SelectionForm):
     metadata: JsonText | None = None
     """The query's own numbers, for a recipe that takes features from metadata."""
 
-    def query(self, backend: Backend) -> Query:
-        selection = self.selection()
-        if bool(self.image) == (self.case is not None):
+    def query(self, backend: Backend, pacs: Fetcher) -> Query:
+        selection, has_mask = self.selection(), bool(self.mask) or self.names_mask
+        if bool(self.image) + self.names_source + (self.case is not None) != 1:
             raise CasekinError(
-                "invalid_request", "Send either an image or the id of a stored case."
+                "invalid_request", "Send one of an image, a source's UIDs and a stored case's id."
             )
-        if self.case is not None and (self.mask or selection != Selection()):
+        if self.case is not None and (has_mask or selection != Selection()):
             raise CasekinError(
                 "invalid_request",
                 "A stored case is searched with its own region, so send no other.",
             )
-        if self.mask and len(self.mask) != len(self.image):
-            message = (
-                f"Each image needs its mask, but {len(self.image)} came with {len(self.mask)}."
-            )
+        images = [None] if self.names_source else self.image
+        if self.mask and len(self.mask) != len(images):
+            message = f"Each image needs its mask, but {len(images)} came with {len(self.mask)}."
             raise CasekinError("invalid_request", message)
         return Query(
             lesions=[
-                only_lesion(lesions_in(backend, image, mask, selection))
-                for image, mask in zip_longest(self.image, self.mask)
+                only_lesion(lesions_in(backend, *pacs.pair(self, image, mask), selection))
+                for image, mask in zip_longest(images, self.mask)
             ],
             case=self.case,
-            has_region=bool(self.mask or selection.prompt),
+            has_region=bool(has_mask or selection.prompt),
             patient=self.patient,
             metadata=checked_metadata(json_object(self.metadata, "metadata")),
             include_same_patient=self.include_same_patient,
@@ -72,6 +72,8 @@ class SearchForm(QueryForm):
     """Ids of cases to find fewer like."""
     sort_by: str | None = None
     """Order the hits by one aspect of their `closeness`, such as `shape`."""
+    report: bool = False
+    """With `source`: store the result in the query's study. The key needs the scope `write`."""
 
     def ranking(self) -> Ranking:
         return Ranking(

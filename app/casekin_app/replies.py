@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import Response
 
 from casekin_app.access import Visit
+from casekin_app.pacs.viewer import viewer_link
 from casekin_app.schemas.cases import OutlinedRegion
 from casekin_app.schemas.collections import Model
 from casekin_app.schemas.common import Page
@@ -37,6 +38,7 @@ def case_fields(backend: Backend, visit: Visit, collection: str, case: Row) -> d
             "picture": f"{base}/pictures/{name}",
             "thumbnail": f"{base}/pictures/{name}?crop=true&size=256&format=jpeg",
             "mask": f"{base}/masks/{name}",
+            "viewer": viewer_link(backend.settings.viewer_url, visit.caller, case.identifiers),
         },
     }
 

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 import uvicorn
@@ -21,6 +22,9 @@ from casekin_indexing.services.keys import admin_key
 from casekin_indexing.settings import Settings
 from casekin_indexing.worker import working
 
+if TYPE_CHECKING:
+    from casekin_app.pacs.listener import Listener
+
 
 def serve(
     settings: Settings,
@@ -32,7 +36,7 @@ def serve(
     tls: tuple[Path, Path] | None,
 ) -> None:
     _prepare(settings)
-    listener = _listen(host, port)
+    listener, dicom, beside_api = _listen(host, port), _listen_for_dicom(settings), ExitStack()
     key_is_new = settings.admin_key is None and not settings.admin_key_file.exists()
     with open_backend(settings, "tool"):  # A bad setting fails here, with its own message.
         key = admin_key(settings)
@@ -58,12 +62,19 @@ def serve(
             await super().startup(sockets)
             if not self.started:
                 return
+            if dicom:
+                resources = app.state.resources
+                beside_api.enter_context(dicom.serving(resources.backend, resources.audit))
             # The link holds the key, so after the first start it goes only to a person's screen.
             show_key = settings.admin_key is None and (key_is_new or demo or sys.stdout.isatty())
             print(f"Casekin is at {url}/" + (f"#key={key}" if show_key else ""), flush=True)
             if demo:
                 backend = app.state.resources.backend
                 threading.Thread(target=offer_demo, args=(backend, url), daemon=True).start()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            beside_api.close()
+            await super().shutdown(sockets)
 
     with ExitStack() as stack:
         if with_worker:
@@ -112,6 +123,14 @@ def _listen(host: str, port: int) -> socket.socket:
         raise CasekinError("cannot_listen", message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
     return listener
+
+
+def _listen_for_dicom(settings: Settings) -> "Listener | None":
+    if settings.dicom_port is None:
+        return None
+    from casekin_app.pacs.listener import Listener  # pynetdicom is slow to import.
+
+    return Listener(settings)
 
 
 def _on_stop_signal() -> threading.Event:

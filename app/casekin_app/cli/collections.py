@@ -244,7 +244,7 @@ def _show_outcome(client: "Client", job: "Job") -> None:
     wording = {"added": "would be added"} if dry_run else {}
     outcomes = [
         name
-        for name in ("added", "unchanged", "waiting", "skipped", "failed")
+        for name in ("added", "redone", "unchanged", "labelled", "waiting", "skipped", "failed")
         if name in job.counts
     ]
     if outcomes:

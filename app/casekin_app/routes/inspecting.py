@@ -4,10 +4,11 @@ from base64 import b64encode
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, UploadFile
+from fastapi import APIRouter
 
 from casekin_app.access import SEARCH_OR_WRITE
-from casekin_app.forms import MULTIPART, ImageForm, SelectionForm, lesions_in, only_lesion
+from casekin_app.forms import MULTIPART, ImageForm, OneImage, SelectionForm, lesions_in, only_lesion
+from casekin_app.pacs.fetching import Pacs
 from casekin_app.replies import outlined
 from casekin_app.resources import IN_TURN, Services
 from casekin_app.schemas.cases import Inspection, OutlinedRegion, Segmentation
@@ -20,14 +21,14 @@ from casekin_indexing.services.measuring import measure
 router = APIRouter(tags=["images"], dependencies=[SEARCH_OR_WRITE, IN_TURN])
 
 
-class PromptForm(SelectionForm):
-    image: UploadFile
+class PromptForm(SelectionForm, OneImage):
+    """An image, and where its lesion is."""
 
 
 @router.post("/inspect")
-def inspect(services: Services, form: Annotated[ImageForm, MULTIPART]) -> Inspection:
+def inspect(services: Services, pacs: Pacs, form: Annotated[ImageForm, MULTIPART]) -> Inspection:
     """How Casekin reads an image and its mask: each region, its size and the slices chosen."""
-    lesions = lesions_in(services.backend, form.image, form.mask, form.selection())
+    lesions = form.lesions(services.backend, pacs)
     regions = [_outlined(lesion) for lesion in lesions]
     return Inspection(
         regions=regions, metadata=dict(lesions[0].metadata), warnings=_warnings(lesions)
@@ -35,7 +36,7 @@ def inspect(services: Services, form: Annotated[ImageForm, MULTIPART]) -> Inspec
 
 
 @router.post("/segment")
-def segment(services: Services, form: Annotated[PromptForm, MULTIPART]) -> Segmentation:
+def segment(services: Services, pacs: Pacs, form: Annotated[PromptForm, MULTIPART]) -> Segmentation:
     """Outline a lesion from a point, a box or strokes. To correct it, add strokes and ask again."""
     selection = form.selection()
     if (prompt := selection.prompt) is None:
@@ -44,7 +45,8 @@ def segment(services: Services, form: Annotated[PromptForm, MULTIPART]) -> Segme
         )
     if prompt.segmenter is None and not prompt.polygon:
         selection = replace(selection, prompt=replace(prompt, segmenter="default"))
-    lesion = only_lesion(lesions_in(services.backend, form.image, None, selection))
+    image = pacs.image(form, form.image)
+    lesion = only_lesion(lesions_in(services.backend, image, None, selection))
     mask = b64encode(mask_png(lesion.described_sections[0].mask)).decode()
     return Segmentation(region=_outlined(lesion), mask_png=mask, warnings=_warnings([lesion]))
 

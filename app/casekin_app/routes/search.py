@@ -6,6 +6,8 @@ from fastapi import APIRouter, Query, Response
 
 from casekin_app.access import CollectionName, Reader, Visit
 from casekin_app.forms import MULTIPART
+from casekin_app.pacs.fetching import Pacs
+from casekin_app.pacs.reporting import report_back, require_reportable
 from casekin_app.query_forms import QueryForm, SearchForm
 from casekin_app.replies import case_fields, model_reply, outlined
 from casekin_app.resources import IN_TURN, Services
@@ -27,11 +29,16 @@ class ComparisonForm(QueryForm):
 
 @router.post("/search")
 def search(
-    services: Services, visit: Reader, name: CollectionName, form: Annotated[SearchForm, MULTIPART]
+    services: Services,
+    visit: Reader,
+    pacs: Pacs,
+    name: CollectionName,
+    form: Annotated[SearchForm, MULTIPART],
 ) -> schemas.SearchResult:
     """The cases most like a lesion, and what it may be. The query is not kept."""
     backend = services.backend
-    answer = services.searcher.search(name, form.query(backend), form.ranking())
+    require_reportable(visit, form)
+    answer = services.searcher.search(name, form.query(backend, pacs), form.ranking())
     differential = [
         schemas.DifferentialRow(
             label=row.label,
@@ -44,16 +51,23 @@ def search(
         for row in answer.differential
     ]
     return schemas.SearchResult(
-        hits=_hits(backend, visit, name, answer), differential=differential, **_context(answer)
+        hits=_hits(backend, visit, name, answer),
+        differential=differential,
+        report=report_back(backend, pacs, name, form, answer) if form.report else None,
+        **_context(answer),
     )
 
 
 @router.post("/classify")
 def classify(
-    services: Services, visit: Reader, name: CollectionName, form: Annotated[QueryForm, MULTIPART]
+    services: Services,
+    visit: Reader,
+    pacs: Pacs,
+    name: CollectionName,
+    form: Annotated[QueryForm, MULTIPART],
 ) -> schemas.Classification:
     """The label that the recipe's classifier gives a lesion, and why."""
-    verdict = services.searcher.classify(name, form.query(services.backend))
+    verdict = services.searcher.classify(name, form.query(services.backend, pacs))
     return schemas.Classification(
         label=next(iter(verdict.scores)),
         classifier=verdict.classifier,
@@ -68,12 +82,13 @@ def classify(
 def outline_difference(
     services: Services,
     visit: Reader,
+    pacs: Pacs,
     name: CollectionName,
     form: Annotated[ComparisonForm, MULTIPART],
 ) -> Response:
     """Two outlines side by side, with the stretch that makes them differ in colour."""
     picture, case_ids = compare_outlines(
-        services.backend, name, form.query(services.backend), form.other
+        services.backend, name, form.query(services.backend, pacs), form.other
     )
     visit.saw(*case_ids)
     return Response(picture, media_type="image/png")

@@ -5,14 +5,15 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, UploadFile
+from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from casekin_app import synthetic
 from casekin_app.access import SEARCH_OR_WRITE, CaseId, CollectionName, Reader
-from casekin_app.forms import MULTIPART, ImageForm, as_source, lesions_in
+from casekin_app.forms import MULTIPART, ImageForm, OneImage, as_source
+from casekin_app.pacs.fetching import Pacs
 from casekin_app.resources import IN_TURN, Services
-from casekin_app.schemas.common import Notice, Page, Request
+from casekin_app.schemas.common import Notice, Page
 from casekin_app.schemas.viewing import ImageNotes, Sample, SliceOutline, TracedRegion, Tracing
 from casekin_indexing.arrays import Array
 from casekin_indexing.imaging.lesion import Section
@@ -38,9 +39,7 @@ _NRRD: dict[int | str, dict[str, Any]] = {
 _SAMPLE_PATIENTS = range(1002, 1008)  # Two of each kind, and none of the demo's.
 
 
-class PixelsForm(Request):
-    image: UploadFile
-    """PNG, JPEG, TIFF, DICOM, NIfTI, NRRD, or a ZIP of one DICOM series."""
+class PixelsForm(OneImage):
     spacing_mm: str | None = None
     """One number, or `row,column`. It overrides the file's."""
     frame: str | None = None
@@ -48,15 +47,19 @@ class PixelsForm(Request):
 
 
 @router.post("/pixels", response_class=StreamingResponse, responses=_NRRD)
-def decode_image(services: Services, form: Annotated[PixelsForm, MULTIPART]) -> StreamingResponse:
+def decode_image(
+    services: Services, pacs: Pacs, form: Annotated[PixelsForm, MULTIPART]
+) -> StreamingResponse:
     """Every slice of an image as Casekin shows it, at full depth. The image is not kept.
 
     One slice of the reply, under the same header, can stand for the image in later calls. Send a
     search the `patient` and `metadata` too.
     """
     backend = services.backend
-    selection = parse_selection(form.model_dump(exclude={"image"}, exclude_none=True))
-    with as_source(backend, form.image) as source:
+    selection = parse_selection(
+        form.model_dump(exclude=set(OneImage.model_fields), exclude_none=True)
+    )
+    with as_source(backend, pacs.image(form, form.image)) as source:
         volume = backend.sandbox.run(read_volume, source, selection)
     first = volume.slices // 2
     notes = ImageNotes(
@@ -93,9 +96,9 @@ def read_pixels(
 
 
 @router.post("/outlines")
-def trace_regions(services: Services, form: Annotated[ImageForm, MULTIPART]) -> Tracing:
+def trace_regions(services: Services, pacs: Pacs, form: Annotated[ImageForm, MULTIPART]) -> Tracing:
     """Each region of a mask, outlined on every slice that it touches. Nothing is kept."""
-    lesions = lesions_in(services.backend, form.image, form.mask, form.selection())
+    lesions = form.lesions(services.backend, pacs)
     distinct = dict.fromkeys(notice for lesion in lesions for notice in lesion.warnings)
     return Tracing(
         regions=[_traced(measure(lesion), lesion.sections) for lesion in lesions],

@@ -26,7 +26,7 @@ class JobSummary(Reply):
     done: int
     total: int
     counts: dict[str, int]
-    """Of items `read`, `failed` and `skipped`, and of cases `added` and `unchanged`."""
+    """Of items by their outcome, and of cases `added`, `redone`, `unchanged` and `labelled`."""
     created_at: datetime
     finished_at: datetime | None
 

@@ -3,6 +3,7 @@
 from casekin_app.schemas.cases import Case, OutlinedRegion
 from casekin_app.schemas.collections import Model
 from casekin_app.schemas.common import Notice, Reply
+from casekin_app.schemas.pacs import StoredReport
 
 
 class Neighbour(Case):
@@ -37,6 +38,8 @@ class SearchResult(Reply):
     query: Searched
     warnings: list[Notice]
     model: Model | None
+    report: StoredReport | None = None
+    """Where the structured report is in the query's study, if one was asked for."""
 
 
 class Classification(Reply):
