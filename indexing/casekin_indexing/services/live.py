@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import sqlalchemy as sa
+import structlog
 
 from casekin_indexing.arrays import Floats, Rows
 from casekin_indexing.errors import CasekinError, Fault
@@ -20,7 +21,10 @@ from casekin_indexing.services.recipes import load_recipe
 from casekin_indexing.storage.blobs import MissingBlob
 from casekin_indexing.storage.collections import find_collection, read_collection
 from casekin_indexing.storage.database import Row, in_chunks
+from casekin_indexing.storage.outage import Outage
 from casekin_indexing.storage.tables import cases, changes, collections, models, vectors
+
+log = structlog.get_logger()
 
 _LOADED_AT_ONCE = 20_000
 
@@ -59,10 +63,10 @@ class Live:
         self.revision: int = collection.revision
 
     def catch_up(self, connection: sa.Connection, collection: Row) -> None:
-        log = sa.select(changes.c.case_id).where(
+        since = sa.select(changes.c.case_id).where(
             changes.c.collection_id == collection.id, changes.c.revision > self.revision
         )
-        changed = connection.scalars(log.distinct()).all()
+        changed = connection.scalars(since.distinct()).all()
         rows = [
             row
             for chunk in in_chunks(changed)
@@ -104,6 +108,7 @@ class LiveModels:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._loaded: dict[int, Live] = {}
+        self._unloadable: set[int] = set()
         self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
     def current(self, name: str) -> tuple[Row, Live | None]:
@@ -119,8 +124,15 @@ class LiveModels:
         for collection_id in self._loaded.keys() - {row.id for row in rows}:
             self._loaded.pop(collection_id, None)
         for row in rows:
-            with suppress(CasekinError):  # The search that needs this model will say why.
+            if row.model_id in self._unloadable and row.id not in self._loaded:
+                continue
+            try:
                 self._up_to_date(row)
+            except Outage:
+                raise
+            except Exception:  # One collection must not stop the rest. Its searches will say why.
+                log.exception("model_unloadable", collection=row.name)
+                self._unloadable.add(row.model_id)
 
     def _up_to_date(self, collection: Row) -> Live | None:
         live = self._loaded.get(collection.id)

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
+from casekin_indexing.errors import CasekinError
 from casekin_indexing.services import jobs as job_book
 from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.describing import working_grid
 from casekin_indexing.services.descriptions import current_descriptors, model_descriptors
-from casekin_indexing.services.recipes import Recipe, load_recipe
+from casekin_indexing.services.recipes import Document, Recipe, load_recipe
 from casekin_indexing.services.refitting import basis_is_outgrown, fit_is_due
 from casekin_indexing.storage.collections import read_collection, update_collection
 from casekin_indexing.storage.database import Row, in_chunks
@@ -45,6 +46,14 @@ def usable(collection_id: int) -> sa.ColumnElement[bool]:
     return (cases.c.collection_id == collection_id) & cases.c.problem.is_(None)
 
 
+def _describes_as(document: Document, keys: list[str]) -> bool:
+    """False if this release describes differently from the one that fitted a model."""
+    try:
+        return load_recipe(document).descriptor_keys == keys
+    except CasekinError:
+        return False
+
+
 class _Round:
     def __init__(self, backend: Backend, connection: sa.Connection, collection: Row) -> None:
         self._backend, self._connection, self._collection = backend, connection, collection
@@ -73,8 +82,8 @@ class _Round:
     def _keep_up(self, live: Row) -> None:
         """Project new cases with the live model, and build its successor when that is due."""
         keys = [row.key for row in model_descriptors(self._connection, live)]
-        if keys != load_recipe(live.recipe).descriptor_keys:
-            self._build()  # This release describes differently from the one that fitted it.
+        if not _describes_as(live.recipe, keys):
+            self._build()
             return
         due = fit_is_due(self._connection, self._collection, live)
         missing = self._missing(models, live)
