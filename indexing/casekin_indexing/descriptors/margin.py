@@ -10,7 +10,8 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.imaging.outline import trace
 from casekin_indexing.imaging.region import Region
 
-_SMOOTHING = 3.0
+# The deviation, in points of the outline, of the Gaussian whose derivative gives the tangents.
+_SMOOTHING = 8.0
 _MAX_PROFILES = 2048
 
 

@@ -19,7 +19,7 @@ from casekin_indexing.descriptors.visual_words import learn_words, nearest_words
 from casekin_indexing.imaging import nyul
 from casekin_indexing.imaging.region import Region
 
-_TRAINING_PATCHES_PER_WORD = 60
+_TRAINING_PATCHES_PER_WORD = 150
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,7 @@ class RegionBagOfWords(Descriptor):
     the image is calibrated.
     """
 
+    version: ClassVar[int] = 2
     aspect: ClassVar[Aspect] = "texture"
     sample_size: ClassVar[int] = 600
     precision: ClassVar[Literal["float16", "float32"]] = "float16"

@@ -7,9 +7,9 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.descriptors.best_match import best_rows
 
 # For intensities on a scale of 0 to 1. Without these, noise in flat patches is blown up.
-VARIANCE_FLOOR = 0.01
-_EIGENVALUE_FLOOR = 0.01
-_ROUNDS = 10
+VARIANCE_FLOOR = 0.03
+_EIGENVALUE_FLOOR = 0.05
+_ROUNDS = 15
 
 
 def learn_words(patches: Floats, count: int, random: np.random.Generator) -> Floats:
