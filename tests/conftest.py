@@ -9,7 +9,7 @@ from hypothesis import settings
 from casekin_indexing.errors import CasekinError
 from tests.support.collections import filled_collection
 from tests.support.server import Server
-from tests.support.storage import S3, MissingProgram, Postgres
+from tests.support.storage import S3, Postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -43,21 +43,14 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def postgres():
-    yield from _running(Postgres)
+    with Postgres() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
 def s3():
-    yield from _running(S3)
-
-
-def _running(daemon):
-    try:
-        prepared = daemon()
-    except MissingProgram as reason:
-        pytest.skip(str(reason))
-    with prepared:
-        yield prepared
+    with S3() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

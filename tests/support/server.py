@@ -1,5 +1,6 @@
 """Real `casekin` processes for tests and benchmarks, on loopback."""
 
+import json
 import os
 import subprocess
 import sys
@@ -27,6 +28,7 @@ class Process:
     """`casekin ARGUMENTS` on a data folder, with its output in `log`. Settings are keywords."""
 
     ready_sign = "The worker is ready."
+    program = (CASEKIN,)
 
     def __init__(self, data_dir, *arguments, environment=None, **settings):
         self.data_dir, self.arguments = Path(data_dir), arguments
@@ -40,12 +42,16 @@ class Process:
         self.environment |= {f"CASEKIN_{name.upper()}": str(v) for name, v in settings.items()}
         self.environment |= environment or {}
 
-    def start(self):
+    def launch(self):
+        """Start it without waiting until it is ready."""
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
-                [CASEKIN, *self.arguments], env=self.environment, stdout=log, stderr=log
+                [*self.program, *self.arguments], env=self.environment, stdout=log, stderr=log
             )
+
+    def start(self):
+        self.launch()
         try:
             self.wait_for_output(self.ready_sign)
         except BaseException:
@@ -63,6 +69,12 @@ class Process:
             return text in self.output()
 
         wait_until(has_appeared)
+
+    def events(self, name):
+        """The entries of one kind in its log, over all its starts."""
+        lines = self.log.read_text().splitlines()
+        entries = (json.loads(line) for line in lines if line.startswith("{") and line.endswith("}"))
+        return [entry for entry in entries if entry["event"] == name]
 
     def stop(self):
         self.process.terminate()

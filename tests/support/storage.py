@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest import SkipTest
+from urllib.parse import quote
 
 import httpx
 import psycopg
@@ -16,15 +18,11 @@ import psycopg
 from tests.support.server import wait_until
 
 
-class MissingProgram(Exception):
-    pass
-
-
 def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     if path := shutil.which(name, path=os.pathsep.join(map(str, [*debian, os.environ["PATH"]]))):
         return path
-    raise MissingProgram(f"needs the program {name}")
+    raise SkipTest(f"needs the program {name}")
 
 
 def free_ports(count):
@@ -85,9 +83,10 @@ class Postgres(_Daemon):
     user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
     stop_signal = signal.SIGQUIT  # No checkpoint: the next start recovers as from a crash.
 
-    def __init__(self, *options):
+    def __init__(self, *options, password=None):
         initdb = program("initdb")
         super().__init__()
+        self.password = password or self.password
         [self.port] = free_ports(1)
         (self.folder / "password").write_text(self.password)
         # Text is ordered by a language's rules, as on most servers and unlike SQLite.
@@ -99,7 +98,7 @@ class Postgres(_Daemon):
         self.command = [program("postgres"), *place.split(), *options]
 
     def url(self, database):
-        return f"postgresql://casekin:{self.password}@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://casekin:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{database}"
 
     def answers(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url("postgres")):
@@ -122,7 +121,7 @@ class S3(_Daemon):
         super().__init__()
         parts = ("s3", "master", "filer", "volume")
         flags = [f"-{part}.{port}" for part in parts for port in ("port", "port.grpc")]
-        ports = free_ports(len(flags))
+        ports = self._ports = free_ports(len(flags))
         self.endpoint = f"http://127.0.0.1:{ports[0]}"
         self.keys = {"AWS_ACCESS_KEY_ID": "casekin", "AWS_SECRET_ACCESS_KEY": self.password}
         # Making several volumes at once holds up writes for its first 15 seconds.
@@ -138,6 +137,12 @@ class S3(_Daemon):
             "-master.peers=none",
             "-master.telemetry=false",
         ]
+
+    def stop(self):
+        super().stop()
+        for port in self._ports:  # It has no option for where these go.
+            for leftover in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                leftover.unlink()
 
     def answers(self):
         with suppress(httpx.TransportError):

@@ -23,6 +23,7 @@ from casekin_indexing.retrieval.kernel.fusion import Basis, Fused, fit_basis, fu
 from casekin_indexing.retrieval.kernel.novelty import Novelty, fit_novelty
 from casekin_indexing.retrieval.kernel.nystrom import one_hot
 from casekin_indexing.retrieval.kernel.sampling import varied_sample
+from casekin_indexing.retrieval.kernel.tuning import first_guess
 from casekin_indexing.retrieval.metric import (
     UNLABELLED,
     Features,
@@ -35,7 +36,7 @@ from casekin_indexing.retrieval.metric import (
 from casekin_indexing.retrieval.scanner import Scanner
 from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
-DEFAULT_EMPHASIS = 0.7
+DEFAULT_EMPHASIS = 0.85
 _SAMPLE = 1024
 _READ_AT_ONCE = 512
 
@@ -149,7 +150,8 @@ class KernelCfml(Metric):
 
         diagnosis = None
         if labels.max() > 0:
-            diagnosis = fit_diagnosis(load, labels[labelled], groups[labelled], self.landmarks)
+            guess = first_guess(training.aspects)
+            diagnosis = fit_diagnosis(load, labels[labelled], groups[labelled], guess, self.landmarks)
         return KernelSpace(
             bases=bases,
             diagnosis=diagnosis,

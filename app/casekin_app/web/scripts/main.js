@@ -33,6 +33,7 @@ const nextVisit = turns();
 takeKeyFromLink();
 // Each key gets a new page, so that nobody is shown the image that the last user had open.
 const signedInWith = currentKey();
+let access;
 
 async function show(event) {
   takeKeyFromLink();
@@ -43,10 +44,9 @@ async function show(event) {
   if (!currentKey()) return askForKey();
   fill(main, loading("Loading…"));
   try {
-    const [access, { items }] = await Promise.all(
-      ["/v1/me", "/v1/collections"].map((path) => call(path, { signal })),
-    );
-    const view = await build(access, items, signal);
+    access ??= await call("/v1/me", { signal });
+    const { items } = await call("/v1/collections", { signal });
+    const view = await build(items, signal);
     if (signal.aborted) return;
     fill(main, view);
     if (event) (switching ? navigation.querySelector("select") : main).focus();
@@ -60,7 +60,7 @@ async function show(event) {
   }
 }
 
-async function build(access, collections, signal) {
+async function build(collections, signal) {
   const can = (scope) => access.scopes.includes(scope) || access.scopes.includes("admin");
   const { view, parameters } = readAddress();
   const named = (name) => collections.find((each) => each.name === name);

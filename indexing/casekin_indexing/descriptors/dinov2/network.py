@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from casekin_indexing.arrays import Floats
-from casekin_indexing.descriptors.dinov2.weights import Model, load_weights
+from casekin_indexing.descriptors.dinov2.weights import load_weights
 
 PATCH = 14
 _CHANNEL_MEANS = np.array([0.485, 0.456, 0.406], np.float32)
@@ -19,8 +19,8 @@ _loading = threading.Lock()
 class Network:
     """Threads share one. Each call runs on its caller's thread and without the GIL."""
 
-    def __init__(self, model: Model, layers: tuple[int, ...]) -> None:
-        weights = load_weights(model)
+    def __init__(self, layers: tuple[int, ...]) -> None:
+        weights = load_weights()
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Its own API would come too late.
         import onnxruntime
 
@@ -56,9 +56,9 @@ class Network:
         return np.concatenate(self._session.run(None, {"tokens": tokens[None]}))
 
 
-def shared_network(model: Model, layers: tuple[int, ...]) -> Network:
+def shared_network(layers: tuple[int, ...]) -> Network:
     with _loading:
-        return _network(model, layers)
+        return _network(layers)
 
 
 _network = cache(Network)

@@ -11,6 +11,7 @@ from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 _DIMENSIONS = 64
 _SKETCH_DIMENSIONS = 16
+_OUTLINE_SHARE = 0.2
 # Added to squared lengths, so that a case at the collection's mean is not given a direction.
 _SOFTENING = 0.05
 
@@ -27,7 +28,10 @@ class Appearance:
 
 
 def fit_appearance(sample: Fused, aspects: Sequence[str]) -> Appearance:
-    scale = np.full(len(sample.owners), len(aspects) ** -0.5, np.float32)
+    # An outline changes much from slice to slice. A lone measurement, such as size, counts in full.
+    outlines = (np.array(aspects) == "shape") & (np.bincount(sample.owners) > 1)
+    shares = np.where(outlines, _OUTLINE_SHARE, 1)
+    scale = np.sqrt(shares / shares.sum(), dtype=np.float32)[sample.owners]
     return Appearance(scale[:, None] * leading_axes(sample.coordinates * scale, _DIMENSIONS))
 
 

@@ -12,7 +12,7 @@ from casekin_indexing.retrieval.kernel.fusion import Fused
 from casekin_indexing.retrieval.kernel.nystrom import Kernel, Ridge, fit_ridge, one_hot
 from casekin_indexing.retrieval.kernel.patients import rows_by_patient
 from casekin_indexing.retrieval.kernel.sampling import varied_sample, whole_patients
-from casekin_indexing.retrieval.kernel.tuning import first_guess, tune
+from casekin_indexing.retrieval.kernel.tuning import Settings, tune
 
 _TUNING_CASES = 1024
 _CALIBRATION_CASES = 4096
@@ -34,16 +34,15 @@ class Diagnosis:
 
 
 def fit_diagnosis(
-    load: Callable[[Integers], Fused], labels: Integers, groups: Integers, landmarks: int
+    load: Callable[[Integers], Fused], labels: Integers, groups: Integers, settings: Settings, landmarks: int
 ) -> Diagnosis:
     """`load` gives the cases at some positions in `labels`, of which there are two or more."""
     label_count = int(labels.max()) + 1
     enough = enough_patients(labels, groups)
     chosen = load(varied_sample(labels, groups, landmarks))
-    settings = first_guess(chosen.squares.shape[1])
     if enough:
         rows = varied_sample(labels, groups, _TUNING_CASES)
-        settings = tune(load(rows), one_hot(labels[rows], label_count), groups[rows])
+        settings = tune(settings, load(rows), one_hot(labels[rows], label_count), groups[rows])
 
     def batches() -> Iterator[tuple[Fused, Integers]]:
         for rows in np.split(np.arange(len(labels)), range(_BATCH, len(labels), _BATCH)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casekin_indexing.arrays import Floats, Integers
+from casekin_indexing.arrays import Floats, Integers, Mask
 from casekin_indexing.pca import principal_components
 from casekin_indexing.retrieval.metric import Features
 
@@ -24,7 +24,7 @@ class Fused:
     def __len__(self) -> int:
         return len(self.coordinates)
 
-    def __getitem__(self, rows: Integers | slice) -> "Fused":
+    def __getitem__(self, rows: Integers | Mask) -> "Fused":
         return Fused(self.coordinates[rows], self.squares[rows], self.owners)
 
     def distances(self, others: "Fused", weights: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Descriptor weights and the ridge penalty, by descent on the leave-patient-out error."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,17 @@ from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.retrieval.kernel.fusion import Fused
 from casekin_indexing.retrieval.kernel.patients import rows_by_patient
 
-_STEPS = 12
-_REACH = 5.0
-"""The farthest that the logarithm of a setting may move."""
-_CAUTION = 0.25
-"""How much a squared step in a logarithm costs, in units of one patient's log-likelihood."""
+# How much each aspect counts before the labels have their say. Outlines count least, as they vary
+# with whoever drew them.
+_PRIOR_SHARES = {"encoder": 3.0, "texture": 1.0, "shape": 0.2}
+_PRIOR_WIDTH = 0.4
+"""The sum of the weights. A typical pair of cases has a kernel value of exp(-2 × this)."""
+_PRIOR_PENALTY = 0.03
+# What a squared step in a logarithm costs, in units of one patient's log-likelihood.
+_CAUTION = 0.1
+_CAUTION_BETWEEN_DESCRIPTORS = 0.5
+_LEAST_PENALTY = 0.002
+_EVALUATIONS = 12
 
 
 @dataclass(frozen=True)
@@ -23,36 +30,30 @@ class Settings:
     penalty: float
 
 
-def first_guess(descriptors: int) -> Settings:
-    """Equal weights, with a typical pair of cases at a kernel value of exp(-1/2)."""
-    return Settings(np.full(descriptors, 0.25 / descriptors), 0.02)
+def first_guess(aspects: Sequence[str]) -> Settings:
+    shares = np.array([_PRIOR_SHARES[aspect] for aspect in aspects])
+    return Settings(_PRIOR_WIDTH * shares / shares.sum(), _PRIOR_PENALTY)
 
 
-def tune(cases: Fused, targets: Floats, groups: Integers) -> Settings:
-    """The fewer the patients, the nearer the settings stay to the first guess."""
-    guess = first_guess(cases.squares.shape[1])
+def tune(guess: Settings, cases: Fused, targets: Floats, groups: Integers) -> Settings:
+    """The fewer the patients, the nearer the settings stay to the guess."""
     start = np.log([*guess.weights, guess.penalty])
     distances = np.stack([cases.distances(cases, unit) for unit in np.eye(len(guess.weights))])
     patients = rows_by_patient(groups)
-    caution = _CAUTION / len(patients)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         error, slopes = held_out_error(logs, distances, targets, patients)
         step = logs - start
-        return np.log(error) / 2 + caution * step @ step, slopes / error / 2 + 2 * caution * step
+        pull = _CAUTION * step
+        pull[:-1] += _CAUTION_BETWEEN_DESCRIPTORS * (step[:-1] - step[:-1].mean())
+        half = len(patients) / 2
+        return half * np.log(error) + pull @ step, half * slopes / error + 2 * pull
 
-    bounds = np.column_stack([start - _REACH, start + _REACH])
-    bounds[-1, 0] = start[-1] - _REACH / 2
-    options = {"maxfun": _STEPS, "ftol": 1e-3}
-    # The search's first step is as long as the slope, so the loss is scaled to make that useful.
-    found = minimize(
-        lambda logs: tuple(20 * part for part in loss(logs)),
-        start,
-        jac=True,
-        bounds=bounds,
-        options=options,
-    )
-    return Settings(np.exp(found.x[:-1]), float(np.exp(found.x[-1])))
+    bounds = np.column_stack([start - 5, start + 5])
+    bounds[-1, 0] = np.log(_LEAST_PENALTY)
+    options = {"maxfun": _EVALUATIONS, "gtol": 0.1}
+    found = np.exp(minimize(loss, start, jac=True, bounds=bounds, options=options).x)
+    return Settings(found[:-1], float(found[-1]))
 
 
 def held_out_error(

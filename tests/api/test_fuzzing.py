@@ -1,0 +1,65 @@
+"""schemathesis over every call. Set CASEKIN_FUZZ_EXAMPLES for a longer run."""
+
+import os
+from contextlib import suppress
+from unittest import SkipTest
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
+from hypothesis.strategies import booleans
+
+from tests.support.collections import batch, send_batch
+from tests.support.server import ADMIN_KEY, QUICK_RECIPE, Server, finished
+
+EXAMPLES = int(os.environ.get("CASEKIN_FUZZ_EXAMPLES", 4))
+# A made-up address must never be stored as a PACS, since other calls would then contact it.
+LEFT_OUT = {"POST /v1/sources"}
+
+
+@pytest.fixture(scope="module")
+def target(tmp_path_factory, new_storage):
+    """A server of its own, which has no encoder and will not download one."""
+    folder = tmp_path_factory.mktemp("fuzzing")
+    with Server(folder / "data", encoder_dir=folder, **new_storage()) as server:
+        yield server
+
+
+def test_no_generated_request_gets_a_server_error(target):
+    with target.client() as client:
+        client.create_collection("real", QUICK_RECIPE)
+        job = finished(client, send_batch(client, "real", batch(range(4))))
+        schema = schemathesis.openapi.from_dict(client.request("GET", "/openapi.json").json())
+    operations = [result.ok() for result in schema.get_all_operations()]
+    failures, tried = {}, set()
+
+    def send(case, *, real):
+        """Half of the requests name things that exist, so that they get past a 404."""
+        known = {"name": "real", "id": job.id if "/jobs/" in case.path else "synthetic-001-0"}
+        if real and case.path_parameters:
+            case.path_parameters |= {k: v for k, v in known.items() if k in case.path_parameters}
+        reply = case.call(base_url=target.url, headers={"Authorization": f"Bearer {ADMIN_KEY}"})
+        tried.add(case.operation.label)
+        if reply.status_code >= 500:
+            failures[case.operation.label] = (reply.text, case.as_curl_command())
+
+    # The calls that delete come last, and the one that deletes the collection last of all.
+    for operation in sorted(operations, key=lambda o: (o.method == "delete", -len(o.path))):
+        if operation.label in LEFT_OUT:
+            continue
+        for mode in schemathesis.GenerationMode:
+
+            @given(operation.as_strategy(generation_mode=mode), booleans())
+            @settings(
+                max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck
+            )
+            def fuzz(case, made_up):
+                send(case, real=not made_up)
+
+            with suppress(Unsatisfiable, SkipTest):  # Some calls take nothing that could be wrong.
+                fuzz()
+
+    assert failures == {}
+    assert tried == {operation.label for operation in operations} - LEFT_OUT
+    assert target.events("request_failed") == target.events("task_failed") == []

@@ -1,0 +1,30 @@
+"""`casekin worker`, restarted whenever it dies, as it does on any case with the field `fatal`."""
+
+import os
+import signal
+import sys
+
+from casekin_app import serving
+from casekin_indexing.services.describing import Subject
+from casekin_indexing.settings import Settings
+
+
+def main():
+    regions = Subject.regions
+
+    def fatal_regions(subject, grid_mm):
+        if "fatal" in subject.metadata:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return regions(subject, grid_mm)
+
+    Subject.regions = fatal_regions
+    # Forking spares each restart the imports.
+    while child := os.fork():
+        signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
+        if os.waitpid(child, 0)[1] != signal.SIGKILL:
+            sys.exit()
+    serving.work(Settings())
+
+
+if __name__ == "__main__":
+    main()
