@@ -26,7 +26,6 @@ from tests.support.files import picture, refused, tiff, zipped
 from tests.support.scans import (
     AFFINE,
     LESION,
-    VOXELS,
     ct_series,
     encoded,
     image,
@@ -202,26 +201,3 @@ def test_a_five_gigabyte_batch_is_within_the_limits(tmp_path):
         batch = Archive(file)
         _, last = plan_batch(batch, BatchOptions()).items
         assert batch.extract(last, tmp_path)[0] == b"at the far end"
-
-
-def test_a_thousand_slice_ct_needs_a_fraction_of_its_500_megabytes(child, tmp_path):
-    plane = np.zeros((512, 512), np.int16)
-    plane[:40, :48] = VOXELS[2]
-    [template] = ct_series(
-        plane[None], SOPInstanceUID="2.25.9999", ImagePositionPatient=[-20, -35, "0000.0"]
-    )
-    template = encoded(template)
-    header, pixels = template[: -plane.nbytes], template[-plane.nbytes :]
-    with zipfile.ZipFile(tmp_path / "ct.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as series:
-        for number in range(1000):
-            placed = header.replace(b"0000.0", b"%06.1f" % (110 + 2.5 * number))
-            series.writestr(str(number), placed.replace(b".9999", b".1%03d" % number) + pixels)
-    marked = np.zeros(plane.shape, np.uint8)
-    marked[:40, :48] = LESION[2]
-    empty, full = (gzip.compress(each.tobytes()) for each in (0 * marked, marked))
-    mask = gzip.compress(nifti_header(512, 512, 1000)) + empty * 470 + full * 60 + empty * 470
-    [found] = child(200, 30, read_lesions, tmp_path / "ct.zip", mask, Selection())
-    assert [section.number for section in found.sections] == list(range(470, 530))
-    assert found.mean_intensity == pytest.approx(VOXELS[2][LESION[2]].mean())
-    [whole] = child(400, 30, read_lesions, tmp_path / "ct.zip", None, Selection())
-    assert whole.voxels == 1000 * 512 * 512

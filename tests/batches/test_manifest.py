@@ -210,7 +210,12 @@ def test_any_ending_is_planned_or_refused(ending):
         assert planned.items[0].label == "a"
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1)])
-def test_another_encoding_is_refused_and_never_guessed(encoding, line):
-    with pytest.raises(CasekinError, match=f"Line {line} of the manifest is not UTF-8"):
-        plan(CLEAN.encode(encoding))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_spreadsheets_unicode_text_gives_the_same_cases(encoding):
+    saved = ("\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n")).encode(encoding)
+    assert cases(plan(saved, "manifest.txt")) == cases(plan(CLEAN))
+
+
+def test_a_code_page_is_refused_and_never_guessed():
+    with pytest.raises(CasekinError, match="Line 2 of the manifest is not UTF-8"):
+        plan(CLEAN.encode("cp1252"))

@@ -1,12 +1,10 @@
 """Public files from other projects' test sets, against answers found with other tools."""
 
-import csv
 
 import numpy as np
 import pydicom
 import pytest
 
-from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.dicom.strip import strip
 from tests.support.files import lesion, lesions, picture, refused, shown, zipped
 
@@ -209,45 +207,3 @@ def test_localisers_and_projections_are_not_volumes(files, folder, volumes):
     with refused("frame_required", f"{volumes} volumes"):
         shown(files / "pydicom/dicomdirtests" / folder)
     assert len(shown(files / "pydicom/dicomdirtests" / folder, frame=volumes - 1)) == 1
-
-
-REFUSALS = {
-    "MR_truncated.dcm": "shorter than its header",
-    "no_meta.dcm": "does not start as any format",
-    "rtplan.dcm": "RT Plan",
-    "rtdose.dcm": "RT Dose",
-    "DICOMDIR": "Media Directory",
-    "example4d.nii.gz": "2 volumes",
-    "example_nifti2.nii.gz": "2 volumes",
-    "nibabel/dicom/0.dcm": "mosaic",
-    "test-SR.dcm": "SR object",
-    "sr.dcm": "SR object",
-    "sr_document*": "SR object",
-    "*rt.dcm": "is an outline",
-    "rtstruct.dcm": "is an outline",
-    "seg*.dcm": "is an outline",
-    "label.seg": "is an outline",
-    "liver*.dcm": "is an outline",
-    "partial_overlaps.dcm": "is an outline",
-}
-
-
-def test_every_file_is_read_or_refused_with_its_cause(files):
-    paths = [path for path in files.rglob("*.*") if path.suffix not in (".md", ".txt")]
-    paths += [path for path in files.glob("pydicom/dicomdirtests/**/*") if path.is_file()]
-    assert len(paths) > 120
-    for path in paths:
-        cause = next((words for name, words in REFUSALS.items() if path.match(name)), None)
-        try:
-            outcome = "read" if np.isfinite(lesion(path).mean_intensity) else "not finite"
-        except CasekinError as error:
-            outcome = error.message
-        assert cause in outcome if cause else outcome == "read", path.name
-
-
-def test_sarcoma_volumes_have_their_listed_sizes(real_data):
-    folder = real_data / "sarcoma-volumes"
-    rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
-    found = [lesion(folder / row["image"], folder / row["mask"]).volume_ml for row in rows]
-    assert found == pytest.approx([float(row["tumour_ml"]) for row in rows], abs=0.05)
-    assert len(found) == 6

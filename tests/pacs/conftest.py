@@ -1,7 +1,12 @@
 """A server that listens for DICOM and has a short quiet period, in place of the usual one."""
 
+import threading
+import uuid
+from http.server import ThreadingHTTPServer
+
 import pytest
 
+from tests.pacs.source import PASSWORD, Handler
 from tests.support.collections import new_collection
 from tests.support.server import Server
 from tests.support.studies import free_port
@@ -49,3 +54,16 @@ def recipe():
 def name(client, recipe):
     """An empty collection."""
     return new_collection(client, recipe)
+
+
+@pytest.fixture
+def pacs(client):
+    """A source. Set its `answer` to a function of the path and the query."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.name = [], uuid.uuid4().hex
+        server.url = f"http://127.0.0.1:{server.server_port}/web"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        client.add_source(server.name, server.url, username="casekin", password=PASSWORD)
+        yield server
+        client.remove_source(server.name)
+        server.shutdown()

@@ -1,58 +1,17 @@
 """Sources that misbehave, played by a small server. `against_orthanc.py` has one that does not."""
 
-import json
-import threading
 import time
-import uuid
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from casekin_app.client import ApiError
+from tests.pacs.source import PASSWORD, instances, matches
 from tests.support import scans
 from tests.support.server import finished
 from tests.support.studies import DICOM_PARTS, as_parts, study
 
-PASSWORD = "sesame-4417"
 UIDS = {"study_uid": "1.2", "series_uid": "1.3"}
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self)
-        url = urlsplit(self.path)
-        status, headers, body = self.server.answer(url.path, parse_qs(url.query))
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def pacs(client):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.name = [], uuid.uuid4().hex
-        server.url = f"http://127.0.0.1:{server.server_port}/web"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        client.add_source(server.name, server.url, username="casekin", password=PASSWORD)
-        yield server
-        client.remove_source(server.name)
-        server.shutdown()
-
-
-def instances(*datasets):
-    return 200, {"Content-Type": DICOM_PARTS}, as_parts(datasets)
-
-
-def matches(*rows):
-    found = [{tag: {"Value": [value]} for tag, value in row.items()} for row in rows]
-    return 200, {}, json.dumps(found).encode()
 
 
 def refusal(call, *arguments, **options):

@@ -77,9 +77,8 @@ class Listener:
     @contextmanager
     def serving(self, backend: Backend, audit: AuditLog) -> Iterator[None]:
         self._backend, self._audit = backend, audit
-        self._entity._servers.append(
-            cast(ThreadedAssociationServer, self._server)
-        )  # As `start_server` does, for `shutdown`.
+        # As `start_server` does, so that `shutdown` finds it.
+        self._entity._servers.append(cast(ThreadedAssociationServer, self._server))
         threading.Thread(target=self._server.serve_forever, name="dicom", daemon=True).start()
         log.info("dicom_listening", port=self._server.server_address[1])
         try:
@@ -113,9 +112,8 @@ class Listener:
         except CasekinError as error:
             entry.status = as_problem(error).status_code
             answer.Status = status_of(error)
-            answer.ErrorComment = error.message.encode("ascii", "replace").decode()[
-                :_COMMENT_LENGTH
-            ]
+            comment = error.message[:_COMMENT_LENGTH]
+            answer.ErrorComment = comment.encode("ascii", "replace").decode()
             log.warning("dicom_refused", code=error.code)
         except Exception:
             entry.status, answer.Status = 500, OUT_OF_RESOURCES

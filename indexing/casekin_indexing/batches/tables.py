@@ -1,5 +1,6 @@
 """CSV and XLSX files as rows of text, before any column has a meaning."""
 
+import codecs
 import csv
 import io
 import re
@@ -91,11 +92,14 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _delimited(data: bytes) -> list[Reading]:
+    """Only a BOM tells of another encoding. A guess at a code page would garble ids and labels."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "UTF-16" if is_wide else "UTF-8"
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        message = f'Line {line} of the manifest is not UTF-8. Save it as "CSV UTF-8", or as XLSX.'
+        line = data[: error.start].decode(encoding).count("\n") + 1
+        message = f'Line {line} of the manifest is not {encoding}. Save it as "CSV UTF-8" or XLSX.'
         raise CasekinError("invalid_manifest", message) from None
     if "\0" in text:
         message = 'The manifest is not plain text. Save it as "CSV UTF-8", or as XLSX.'

@@ -18,8 +18,8 @@ from casekin_indexing.services.backend import Backend
 from casekin_indexing.services.inbox.entries import delivered
 from casekin_indexing.services.inbox.labelling import label_new_cases
 from casekin_indexing.services.inbox.labels import store_labels
-from casekin_indexing.services.inbox.screening import names_patient
-from casekin_indexing.services.inbox.unpacking import HIDDEN, LOOSE_FILES
+from casekin_indexing.services.inbox.naming import without_patients
+from casekin_indexing.services.inbox.unpacking import LOOSE_FILES
 from casekin_indexing.services.jobs import Remark
 from casekin_indexing.services.new_cases import Details, Draft, Drafter
 from casekin_indexing.services.previews import preview
@@ -64,7 +64,8 @@ def submit_batch(
 def plan(backend: Backend, task: Task) -> None:
     request = task.arguments
     with backend.blobs.open(archive_key(task.collection_id, request["upload"])) as file:
-        planned = plan_batch(Archive(file), _OPTIONS.validate_python(request["options"]))
+        archive, options = Archive(file), _OPTIONS.validate_python(request["options"])
+        planned = without_patients(backend, archive, plan_batch(archive, options))
     items = [replace(item, patient=backend.pseudonyms.of(item.patient)) for item in planned.items]
     threads = backend.settings.threads
     to_read = [
@@ -165,20 +166,8 @@ def _draft(
     backend: Backend, drafter: Drafter, archive: Archive, item: Item, folder: Path, *, keep: bool
 ) -> list[tuple[Item, Draft]]:
     lesions = backend.sandbox.run(read_lesions, *archive.extract(item, folder), item.selection)
-    if lesions[0].identifiers:
-        item = _without_identity(backend, archive, item, folder)
     details = Details(id=item.id, label=item.label, patient=item.patient, metadata=item.metadata)
     return [(item, draft) for draft in drafter.draft(lesions, details, keep=keep)]
-
-
-def _without_identity(backend: Backend, archive: Archive, item: Item, folder: Path) -> Item:
-    """An export's first folder is often the patient's name, which the plan took for a label."""
-    if not item.label or item.label not in map(str.strip, item.image[0].name.split("/")[:-1]):
-        return item
-    first = archive.source(item.image[:1], folder)
-    if not backend.sandbox.run(names_patient, first, item.label):
-        return item
-    return replace(item, name=item.name.replace(item.label, HIDDEN), label=None, patient=None)
 
 
 def _item_shares(items: Sequence[Item], threads: int) -> Iterator[list[Item]]:

@@ -81,6 +81,7 @@ def test_stripped_files_name_nobody_and_read_the_same(syntax):
         ("Müller^Jörg", "T2 MULLER", False),
         ("山田^太郎", "山田さん", False),
         ("Smith^Jo", "born 14.03.1957", False),
+        ("Smith^Jo", "T2_1957_03_14", False),
     ],
 )
 def test_free_text_is_dropped_only_if_it_gives_the_patient_away(name, description, kept):

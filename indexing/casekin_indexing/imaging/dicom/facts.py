@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Self
 
 from pydicom import Dataset
@@ -28,17 +30,19 @@ _YEARS = {"Y": 1, "": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 _OLDEST = 90  # Older patients are few enough for their age to identify them.
 _UNMISTAKABLE = 5
 _SHORTEST_ID = 3
+_DATE_ORDERS = ("%Y%m%d", "%d%m%Y", "%m%d%Y")
 
 
 @dataclass(frozen=True)
 class Identity:
-    """The words that would give a patient away."""
+    """The words that would give one patient away, or any of several."""
 
-    patterns: tuple[str, ...] = field(repr=False)
+    words: frozenset[str] = field(default=frozenset(), repr=False)
+    birth_dates: frozenset[str] = field(default=frozenset(), repr=False)
+    """As eight digits, in each order that people write them in."""
 
     @classmethod
     def of(cls, header: Dataset) -> Self:
-        """A long word counts wherever it occurs, and a short one only on its own."""
         # Without prefixes and suffixes, where "Mr" would match a modality.
         parts = (
             part for name in text(header, "PatientName").split("=") for part in name.split("^")[:3]
@@ -46,20 +50,29 @@ class Identity:
         names = re.findall(r"[^\W_]{2,}", _plain(" ".join(parts)))
         codes = [text(header, "PatientID"), *map(str, values(header, "OtherPatientIDs"))]
         words = [*names, *(_plain(code) for code in codes if len(code) >= _SHORTEST_ID)]
-        patterns = []
-        for word in words:
-            if len(word) >= _UNMISTAKABLE or not word.isascii():
-                patterns.append(re.escape(word))
-            else:
-                neighbour = "[a-z]" if word.isalpha() else "[a-z0-9]"
-                patterns.append(f"(?<!{neighbour}){re.escape(word)}(?!{neighbour})")
-        if born := _date(header, "PatientBirthDate"):
-            orders = ("%Y %m %d", "%d %m %Y", "%m %d %Y")
-            patterns += [born.strftime(order).replace(" ", r"\W?") for order in orders]
-        return cls(tuple(patterns))
+        born = _date(header, "PatientBirthDate")
+        return cls(frozenset(words), frozenset(map(born.strftime, _DATE_ORDERS) if born else ()))
+
+    @classmethod
+    def any_of(cls, patients: Collection[Self]) -> Self:
+        return cls(
+            frozenset(word for each in patients for word in each.words),
+            frozenset(day for each in patients for day in each.birth_dates),
+        )
 
     def is_in(self, words: str) -> bool:
-        return any(re.search(pattern, _plain(words)) for pattern in self.patterns)
+        """It takes no longer for many patients than for one."""
+        plain = _plain(words)
+        digits = re.sub(r"(?<=\d)[\W_](?=\d)", "", plain)
+        return not self.birth_dates.isdisjoint(re.findall(r"(?=(\d{8}))", digits)) or any(
+            plain[start : start + length] in self.words and _counts(plain, start, start + length)
+            for length in self._lengths
+            for start in range(len(plain) - length + 1)
+        )
+
+    @cached_property
+    def _lengths(self) -> set[int]:
+        return set(map(len, self.words))
 
     def safe_text(self, dataset: Dataset, keyword: str) -> str:
         found = text(dataset, keyword)
@@ -92,6 +105,15 @@ def age_of(header: Dataset) -> str:
     if not count:
         return ""  # What anonymisers write.
     return f"{min(count, _OLDEST) if unit == 'Y' else count:03}{unit}"
+
+
+def _counts(words: str, start: int, end: int) -> bool:
+    """A long word counts wherever it occurs, and a short one only on its own."""
+    word = words[start:end]
+    if len(word) >= _UNMISTAKABLE or not word.isascii():
+        return True
+    neighbours = words[max(0, start - 1) : start] + words[end : end + 1]
+    return not re.search("[a-z]" if word.isalpha() else "[a-z0-9]", neighbours)
 
 
 def _plain(words: str) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -27,6 +27,7 @@ PIXEL_TAGS = {
 }
 
 _PREAMBLE = 128
+_LAST_OF_PATIENT = 0x0010FFFF
 _SEGMENTATIONS = (uid.SegmentationStorage, "1.2.840.10008.5.1.4.1.1.66.7")
 
 
@@ -87,32 +88,13 @@ class Instance:
 
 
 def read_instance(opener: Opener) -> Instance:
-    """Our own walk through the file, since `dcmread` inflates without a limit."""
     with opener() as file, decoding(Format.DICOM):
-        head = file.read(_PREAMBLE + 4)
-        file.seek(_PREAMBLE + 4 if head[_PREAMBLE:] == b"DICM" else 4 * head.startswith(b"DICM"))
-        meta = read_dataset(
-            cast(BinaryIO, file), False, True, stop_when=lambda tag, *_: tag.group != 2
-        )
-        start = file.tell()
-        syntax = UID(text(meta, "TransferSyntaxUID") or _guessed_syntax(file.read(6)))
-        file.seek(start)
-        deflated = syntax == uid.DeflatedExplicitVRLittleEndian
-        body = _inflated(file) if deflated else file
-        header = read_dataset(
-            cast(BinaryIO, body),
-            syntax == uid.ImplicitVRLittleEndian,
-            syntax != uid.ExplicitVRBigEndian,
-            stop_when=lambda tag, *_: tag in PIXEL_TAGS,
-            specific_tags=list(READ),
-        )
-        header.file_meta = FileMetaDataset()  # pydicom's lookup tables take byte order from it.
-        header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian if deflated else syntax
+        meta, header, body, deflated_from = _read_header(file, PIXEL_TAGS.__contains__)
         end = body.tell()
         instance = Instance(
             opener=opener,
             header=header,
-            deflated_from=start if deflated else None,
+            deflated_from=deflated_from,
             pixels_at=end if len(body.read(8)) == 8 else None,
             sop_class=UID(text(header, "SOPClassUID") or text(meta, "MediaStorageSOPClassUID")),
         )
@@ -121,6 +103,39 @@ def read_instance(opener: Opener) -> Instance:
             message = "The DICOM file ends before its pixels. Export or copy it again."
             raise CasekinError("corrupt_file", message)
         return instance
+
+
+def read_patient(file: IO[bytes]) -> Dataset:
+    """The header as far as the patient's tags, which may be whole in a file that is cut short."""
+    with decoding(Format.DICOM):
+        return _read_header(file, lambda tag: tag > _LAST_OF_PATIENT)[1]
+
+
+def _read_header(
+    file: IO[bytes], ends_at: Callable[[int], bool]
+) -> tuple[Dataset, Dataset, IO[bytes], int | None]:
+    """Our own walk through the file, since `dcmread` inflates without a limit.
+
+    Gives the file meta, the header, the stream that it ended in, and where deflation starts.
+    """
+    head = file.read(_PREAMBLE + 4)
+    file.seek(_PREAMBLE + 4 if head[_PREAMBLE:] == b"DICM" else 4 * head.startswith(b"DICM"))
+    meta = read_dataset(cast(BinaryIO, file), False, True, stop_when=lambda tag, *_: tag.group != 2)
+    start = file.tell()
+    syntax = UID(text(meta, "TransferSyntaxUID") or _guessed_syntax(file.read(6)))
+    file.seek(start)
+    deflated = syntax == uid.DeflatedExplicitVRLittleEndian
+    body = _inflated(file) if deflated else file
+    header = read_dataset(
+        cast(BinaryIO, body),
+        syntax == uid.ImplicitVRLittleEndian,
+        syntax != uid.ExplicitVRBigEndian,
+        stop_when=lambda tag, *_: ends_at(tag),
+        specific_tags=list(READ),
+    )
+    header.file_meta = FileMetaDataset()  # pydicom's lookup tables take byte order from it.
+    header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian if deflated else syntax
+    return meta, header, body, start if deflated else None
 
 
 def _guessed_syntax(first_element: bytes) -> str:

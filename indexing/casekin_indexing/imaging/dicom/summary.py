@@ -19,6 +19,8 @@ class Summary:
     kind: Kind
     reason: str | None
     """Why it is neither an image nor an outline."""
+    what: str
+    """Its class in words, such as "MR Image"."""
     sop_class_uid: str
     study_uid: str
     series_uid: str
@@ -54,6 +56,7 @@ def summarise(source: Source) -> Summary:
         return Summary(
             kind=instance.kind,
             reason=not_an_image(instance) if instance.kind is Kind.OTHER else None,
+            what=instance.what,
             sop_class_uid=str(instance.sop_class),
             study_uid=text(header, "StudyInstanceUID"),
             series_uid=text(header, "SeriesInstanceUID"),

@@ -17,7 +17,6 @@ from casekin_indexing.services.inbox.discarding import discard
 from casekin_indexing.services.inbox.screening import (
     Screened,
     Stripped,
-    class_in_words,
     is_outline,
     screen,
 )
@@ -81,7 +80,7 @@ class Receiver:
             "patient": patient,
             "identifiers": {name: value for name, value in named.items() if value},
             "anchor": summary.study_uid[:64],
-            "what": class_in_words(summary),
+            "what": summary.what,
             "details": details,
         }
         key = entries.key_of(self._collection_id, kind, patient, uid or file.digest)

@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydicom.uid import UID
-
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.dicom.instance import Kind
 from casekin_indexing.imaging.dicom.strip import strip
@@ -47,19 +45,5 @@ def screen(source: Source, copy: Path) -> Screened:
     )
 
 
-def names_patient(source: Source, words: str) -> bool:
-    """Whether some text has the name, id or birth date in a file's header."""
-    try:
-        return summarise(source).identifies(words)
-    except CasekinError:  # It is a ZIP, or a stray file beside the series.
-        return False
-
-
 def is_outline(summary: Summary) -> bool:
     return summary.kind is Kind.OUTLINE
-
-
-def class_in_words(summary: Summary) -> str:
-    """Such as "MR Image"."""
-    name = UID(summary.sop_class_uid).name
-    return "Image" if name == summary.sop_class_uid else name.replace(" Storage", "")
