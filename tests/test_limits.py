@@ -21,6 +21,7 @@ from casekin_indexing.batches.items import BatchOptions
 from casekin_indexing.batches.plan import plan_batch
 from casekin_indexing.imaging.read import read_lesions
 from casekin_indexing.imaging.selection import Selection
+from tests.support import floods, long_ct
 from tests.support.capped import capped, warm_up
 from tests.support.files import picture, refused, tiff, zipped
 from tests.support.scans import (
@@ -201,3 +202,27 @@ def test_a_five_gigabyte_batch_is_within_the_limits(tmp_path):
         batch = Archive(file)
         _, last = plan_batch(batch, BatchOptions()).items
         assert batch.extract(last, tmp_path)[0] == b"at the far end"
+
+
+def test_a_thousand_slice_ct_needs_a_fraction_of_its_500_megabytes(child, tmp_path):
+    series = tmp_path / "ct.zip"
+    long_ct.write_series(series)
+    [found] = child(200, 30, read_lesions, series, long_ct.outline(), Selection())
+    [whole] = child(400, 30, read_lesions, series, None, Selection())
+    series.unlink()
+    assert [section.number for section in found.sections] == list(range(470, 530))
+    assert found.mean_intensity == pytest.approx(long_ct.VOXELS[long_ct.LESION].mean())
+    assert (whole.voxels, whole.warnings[0].code) == (long_ct.VOXELS.size, "slices_thinned")
+
+
+@pytest.mark.parametrize(
+    ("words", "flood"),
+    [
+        ("matches of a query", floods.endless_pages),
+        ("bytes in a source's answer", floods.endless_answer),
+        ("instances in a request", floods.endless_parts),
+    ],
+)
+def test_a_peer_that_never_stops_sending_is_cut_off(child, tmp_path, words, flood):
+    with refused("too_large", f"The limit is [0-9,]+ {words}"):
+        child(200, 60, flood, tmp_path)

@@ -1,6 +1,5 @@
 """Public files from other projects' test sets, against answers found with other tools."""
 
-
 import numpy as np
 import pydicom
 import pytest

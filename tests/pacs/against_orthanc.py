@@ -209,6 +209,8 @@ def test_a_report_goes_back_into_the_study(
     assert texts("LABEL") == [row["label"] for row in result["differential"]]
     referenced = [client.referenced_case(pulled, int(each)) for each in texts("REFERENCE")]
     assert [case.id for case in referenced] == [hit["id"] for hit in result["hits"]] != []
+    shown = server.run("reference", texts("REFERENCE")[0], "-c", pulled).stdout
+    assert referenced[0].links.viewer in shown
     for case in referenced:
         for telling in (case.id, case.patient, case.links.viewer.rpartition("=")[2], "MRN88"):
             assert telling.encode() not in file

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 
-from casekin_indexing.errors import CasekinError
 from casekin_indexing.services.pacs import multipart
 from tests.support import scans
 from tests.support.server import ADMIN_KEY
@@ -99,9 +98,3 @@ def test_parts_come_out_as_they_went_in_however_the_body_is_cut(tmp_path_factory
     chunks = (body[start : start + step] for start in range(0, len(body), step))
     found = multipart.parts(DICOM_PARTS, chunks, tmp_path_factory.mktemp("parts"))
     assert [path.read_bytes() for path in found] == files
-
-
-def test_too_many_parts_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(multipart, "MAX_PARTS", 2)
-    with pytest.raises(CasekinError, match="limit is 2 instances"):
-        list(multipart.parts(DICOM_PARTS, [as_parts([b"a"] * 3)], tmp_path))

@@ -11,7 +11,7 @@ from typing import IO
 
 from pydantic import TypeAdapter, ValidationError
 
-from casekin_indexing.batches.items import Item
+from casekin_indexing.batches.items import Item, Omission
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.source import Source
 from casekin_indexing.imaging.zipped import Listing, Member, leaves_root, list_members, open_member
@@ -29,6 +29,10 @@ class PackingNote:
     manifest: str | None = None
     moved: dict[str, str] = field(default_factory=dict)
     """Where in the ZIP it put each path that leaves the manifest's folder."""
+    strays: list[Omission] = field(default_factory=list)
+    """The files that it did not send, so that the job can still account for them."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Why it could not open each of some files."""
 
 
 class Archive:
@@ -39,14 +43,17 @@ class Archive:
 
     @cached_property
     def listing(self) -> Listing:
-        listing = self._directory
-        return Listing(
-            {n: m for n, m in listing.members.items() if n != PACKING_NOTE}, listing.refused
-        )
+        members = {n: m for n, m in self._directory.members.items() if n != PACKING_NOTE}
+        unread = {n: CasekinError("missing_file", why) for n, why in self._note.unreadable.items()}
+        return Listing(members, self._directory.refused | unread)
 
     @property
     def manifest(self) -> str | None:
         return self._note.manifest
+
+    @property
+    def strays(self) -> list[Omission]:
+        return self._note.strays
 
     def find(self, path: str) -> tuple[Member, ...]:
         """Case matters only where it tells two files apart, as the manifest may be from Windows."""

@@ -4,6 +4,7 @@ import re
 from contextlib import AbstractContextManager
 from typing import IO, Protocol
 
+from casekin_indexing.batches.items import Omission
 from casekin_indexing.imaging.zipped import Listing, Member
 
 IMAGE_EXTENSION = re.compile(r"\.(png|jpe?g|tiff?|bmp|nii|nii\.gz|nrrd|nhdr)$", re.IGNORECASE)
@@ -17,6 +18,10 @@ class Files(Protocol):
     @property
     def manifest(self) -> str | None:
         """The manifest's path, where that is settled before planning."""
+
+    @property
+    def strays(self) -> list[Omission]:
+        """The files that were skipped before these were sent."""
 
     def open(self, member: Member) -> AbstractContextManager[IO[bytes]]: ...
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from casekin_indexing import limits
-from casekin_indexing.batches.items import BatchOptions, Item
+from casekin_indexing.batches.items import BatchOptions, Item, Omission
 from casekin_indexing.batches.plan import plan_batch
 from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.imaging.source import Source
@@ -28,6 +28,7 @@ class LocalFiles:
         self.paths: dict[str, Path] = {}
         """Of every member seen so far."""
         self.moved: dict[str, str] = {}
+        self.strays: list[Omission] = []
 
     @cached_property
     def listing(self) -> Listing:

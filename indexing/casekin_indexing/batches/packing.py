@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from casekin_indexing.batches.archive import PACKING_NOTE, PackingNote
-from casekin_indexing.batches.items import BatchOptions, Omission
+from casekin_indexing.batches.items import BatchOptions
 from casekin_indexing.batches.local import LocalFiles
 from casekin_indexing.batches.plan import plan_batch
 from casekin_indexing.limits import MIB
@@ -21,31 +21,31 @@ def pack(
     out: IO[bytes],
     options: BatchOptions,
     progress: Callable[[int, int], None] | None = None,
-) -> list[Omission]:
+) -> None:
     """Write the same bytes for the same files, so that an upload can resume.
 
-    `progress` gets the bytes done and their total. The result lists the files left out as strays.
+    `progress` gets the bytes done and their total.
     """
     files = LocalFiles(path)
     strays = [stray for stray in plan_batch(files, options).skipped if stray.item in files.paths]
     left_out = {stray.item for stray in strays} | {PACKING_NOTE}
     sizes = {n: files.paths[n].stat().st_size for n in sorted(files.paths.keys() - left_out)}
     done, total = 0, sum(sizes.values())
+    unreadable = {}
     with zipfile.ZipFile(out, "w") as archive:
-        note = json.dumps(asdict(PackingNote(files.manifest, files.moved)))
-        archive.writestr(_entry(PACKING_NOTE, len(note)), note)
         for name, size in sizes.items():
             try:
                 file = files.paths[name].open("rb")
             except OSError as error:
-                strays.append(Omission(name, "missing_file", f"{error.strerror}."))
+                unreadable[name] = f"The file cannot be opened: {error.strerror}."
                 continue
             with file, archive.open(_entry(name, size), "w") as member:
                 while chunk := file.read(MIB):
                     done += member.write(chunk)
                     if progress:
                         progress(done, total)
-    return strays
+        note = json.dumps(asdict(PackingNote(files.manifest, files.moved, strays, unreadable)))
+        archive.writestr(_entry(PACKING_NOTE, len(note)), note)
 
 
 def _entry(name: str, size: int) -> zipfile.ZipInfo:

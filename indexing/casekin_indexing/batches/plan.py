@@ -36,6 +36,7 @@ def plan_batch(archive: Files, options: BatchOptions) -> Plan:
     else:
         dicom = {member.name for member, kind in kinds if kind is Format.DICOM}
         add_from_folders(plan, [member for member, _ in kinds], dicom)
+    plan.skipped.extend(archive.strays)
     reported = {(omission.code, omission.message) for omission in plan.rejected}
     for name, error in refused.items():
         if not manifest or (error.code, error.message) not in reported:

@@ -72,9 +72,10 @@ def plan(backend: Backend, task: Task) -> None:
         {**request, "items": _ITEMS.dump_python(share, mode="json")}
         for share in _item_shares(items, threads)
     ]
+    # A file takes milliseconds, and each thread that shares them starts a decoder of some 70 MB.
     to_unpack = [
         {**request, "files": LOOSE_FILES.dump_python(share, mode="json")}
-        for share in shares(planned.loose_dicom, lambda f: f.member.size, _FILES_PER_TASK, threads)
+        for share in shares(planned.loose_dicom, lambda f: f.member.size, _FILES_PER_TASK, 1)
     ]
     said = [*_remarks("failed", planned.rejected), *_remarks("skipped", planned.skipped)]
     with finishing(backend, task) as connection:
