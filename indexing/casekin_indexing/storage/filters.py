@@ -16,6 +16,7 @@ Condition: TypeAlias = sa.ColumnElement[bool]
 
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _OPERATORS = ("eq", "ne", "in", "not_in", *_ORDERINGS)
+_SIZES = ("area_mm2", "volume_ml")
 _MAX_FIELDS = 32
 _MAX_CHOICES = 500
 _INDEXED_LENGTH = 400  # PostgreSQL refuses an index entry of more than about 2,700 bytes.
@@ -59,7 +60,9 @@ def filter_condition(
     """A condition on `cases` that holds where every field passes all of its tests."""
     if len(wanted) > _MAX_FIELDS:
         raise _invalid(f"it names more than {_MAX_FIELDS} fields")
-    fields = ["id", "label", *metadata_fields(connection, collection_id)]
+    stored = metadata_fields(connection, collection_id)
+    sizes = [name for name in _SIZES if name not in stored]  # A manifest's own column prevails.
+    fields = ["id", "label", *stored, *sizes]
     conditions: list[Condition] = []
     for name, tests in wanted.items():
         if name not in fields:
@@ -70,7 +73,9 @@ def filter_condition(
         for test, operand in tests.items():
             if test not in _OPERATORS:
                 raise _invalid(f"{test!r} is not one of {', '.join(_OPERATORS)}")
-            if test in _ORDERINGS:
+            if name in sizes:
+                conditions.append(_sized(name, test, operand))
+            elif test in _ORDERINGS:
                 conditions.append(_ordered(collection_id, name, test, operand))
             else:
                 choices = operand if isinstance(operand, list) else [operand]
@@ -106,6 +111,14 @@ def _ordered(collection_id: int, name: str, test: str, operand: Any) -> Conditio
     # Text is compared as text, which orders ISO dates.
     column, bound = (facts.c.text, as_text(operand)) if number is None else (facts.c.number, number)
     return _having(collection_id, name, _ORDERINGS[test](column, bound))
+
+
+def _sized(name: str, test: str, operand: Any) -> Condition:
+    """A region without a size in millimetres passes no test."""
+    if test not in _ORDERINGS or (bound := _number(_scalar(name, operand))) is None:
+        raise _invalid(f"{name!r} is compared with a number, by {', '.join(_ORDERINGS)}")
+    passes: Condition = _ORDERINGS[test](cases.c.region[name].as_float(), bound)
+    return passes
 
 
 def _having(collection_id: int, name: str, condition: Condition) -> Condition:
