@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 import subprocess
 from datetime import date
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -217,3 +219,17 @@ def test_a_report_goes_back_into_the_study(
 
     orthanc.post("/modalities/casekin/store", json=[found["ID"]])
     assert waiting(client, brain) == []
+
+
+def test_the_manuals_script_forwards_what_orthanc_receives(client, orthanc, brain):
+    """It comes last, since Orthanc goes on forwarding."""
+    manual = (Path(__file__).parents[2] / "docs/pacs.md").read_text()
+    orthanc.post("/tools/execute-script", content=re.search(r"(?s)```lua(.*?)```", manual)[1])
+    made = study(4)
+    upload(orthanc, *made.images, made.seg)
+
+    def has_arrived():
+        cases = client.cases(brain)
+        return made.voxels[scans.LESION].mean() in [case.region.mean_intensity for case in cases]
+
+    wait_until(has_arrived)

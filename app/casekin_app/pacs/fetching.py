@@ -69,7 +69,7 @@ class Fetcher:
 
     def _fetch(self, form: ImageInSource, series: str | None, instance: str | None) -> Path:
         # UIDs reach any patient of the PACS, whatever the key's collections hold.
-        self._caller.require(("identifiers",))
+        self._caller.require(["identifiers"])
         if not (form.source and form.study_uid and series):
             raise _invalid("A file in a PACS needs its source, its study's UID and its series'.")
         path = path_of(form.study_uid, series, instance or None)

@@ -78,7 +78,7 @@ class Listener:
     def serving(self, backend: Backend, audit: AuditLog) -> Iterator[None]:
         self._backend, self._audit = backend, audit
         # As `start_server` does, so that `shutdown` finds it.
-        self._entity._servers.append(cast(ThreadedAssociationServer, self._server))
+        self._entity._servers.append(self._server)
         threading.Thread(target=self._server.serve_forever, name="dicom", daemon=True).start()
         log.info("dicom_listening", port=self._server.server_address[1])
         try:

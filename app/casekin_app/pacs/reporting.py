@@ -16,7 +16,7 @@ from casekin_indexing.services.search import Answer
 def require_reportable(visit: Visit, form: SearchForm) -> None:
     """A report adds to a patient's record, which a key that only reads may not do."""
     if form.report:
-        visit.caller.require(("write",))
+        visit.caller.require(["write"])
         if not form.source:
             message = "A report goes into the query's study, so search by its source and UIDs."
             raise CasekinError("invalid_request", message)

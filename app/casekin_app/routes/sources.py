@@ -35,7 +35,7 @@ def add_source(services: Services, body: schemas.NewSource) -> schemas.Source:
 @router.get("/sources")
 def list_sources(services: Services, visit: Member) -> Page[schemas.Source]:
     """The sources, for an administrator or a key with the scope `identifiers`."""
-    visit.caller.require(("identifiers", "admin"))
+    visit.caller.require(["identifiers", "admin"])
     hidden = {} if "admin" in visit.caller.scopes else {"url": None}
     rows = sources.list_sources(services.backend)
     return Page(items=[schemas.Source.model_validate({**r._mapping, **hidden}) for r in rows])
@@ -59,7 +59,7 @@ def list_source_series(
     services: Services, visit: Member, source: SourceName, study_uid: str
 ) -> Page[schemas.SourceSeries]:
     """The series of a study in a source."""
-    visit.caller.require(("identifiers",))
+    visit.caller.require(["identifiers"])
     found = browsing.series_of(services.backend, source, study_uid)
     return Page(items=[schemas.SourceSeries.model_validate(each) for each in found])
 
@@ -69,7 +69,7 @@ def list_source_instances(
     services: Services, visit: Member, source: SourceName, study_uid: str, series_uid: str
 ) -> Page[schemas.SourceInstance]:
     """The instances of a series in a source, by their numbers."""
-    visit.caller.require(("identifiers",))
+    visit.caller.require(["identifiers"])
     found = browsing.instances_of(services.backend, source, study_uid, series_uid)
     return Page(items=[schemas.SourceInstance.model_validate(each) for each in found])
 
@@ -79,7 +79,7 @@ def pull(
     services: Services, visit: Writer, name: CollectionName, body: schemas.Pull, response: Response
 ) -> Job:
     """Ingest a source's SEGs and RTSTRUCTs with their series. Run again, it fetches the new."""
-    visit.caller.require(("identifiers",))
+    visit.caller.require(["identifiers"])
     backend = services.backend
     job_id = pulling.start_pull(backend, name, body.source, body.study_uids, body.since, body.until)
     return accepted(backend, response, job_id)

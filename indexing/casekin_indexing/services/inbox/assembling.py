@@ -96,10 +96,10 @@ class _Assembly:
     def _store(self, series: Series, reading: Reading) -> Notice | None:
         uids = {file.uid for file in series.files}
         former = []
-        for case in self._cases_of(series, reading):
-            if _instance(case._mapping) in uids and case.instances <= len(uids):
-                former.append(case)
-            elif case.instances > 1:
+        for earlier in self._cases_of(series, reading):
+            if _instance(earlier._mapping) in uids and earlier.instances <= len(uids):
+                former.append(earlier)
+            elif earlier.instances > 1:
                 return entries.PART_OF_SERIES
         problem = None
         added = []
@@ -108,7 +108,8 @@ class _Assembly:
             if self._trial:
                 self._preview(series, reading, made, draft, is_known=case is not None)
                 continue
-            if redone := case is not None and _differs(case, reading, draft):
+            redone = case is not None and _differs(case, reading, draft)
+            if case and redone:
                 self._delete(case)
             [outcome] = self._drafter.insert(self._connection, [draft], self._job_id)
             if isinstance(outcome, CasekinError):
@@ -120,8 +121,8 @@ class _Assembly:
             else:
                 self.counts["unchanged"] += 1
         if not self._trial and reading.problem in (None, INCOMPLETE):
-            for case in former:
-                self._delete(case)
+            for earlier in former:
+                self._delete(earlier)
         label_cases(self._connection, self._owner, added)
         return problem
 

@@ -34,7 +34,7 @@ def unpack(backend: Backend, task: Task) -> None:
             path = hide(file.member.name, summary.identity) if summary else file.member.name
             if error := screened.refused or screened.ignored:
                 outcome: jobs.Outcome = "failed" if screened.refused else "skipped"
-                patient = backend.pseudonyms.of(summary and summary.patient)
+                patient = backend.pseudonyms.of(summary.patient if summary else None)
                 said.append(jobs.Remark(outcome, path, error.code, error.message, patient))
             elif summary:
                 label = None if summary.identifies(file.label or "") else file.label

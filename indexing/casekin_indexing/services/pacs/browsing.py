@@ -69,6 +69,7 @@ def _description(match: Match) -> str:
     """Left out if someone has typed the patient into it."""
     quieten()
     header = Dataset()
-    header.update({keyword: value_of(match, keyword) for keyword in _TELLING})
+    for keyword in _TELLING:
+        setattr(header, keyword, value_of(match, keyword))
     description = value_of(match, "SeriesDescription")
     return "" if Identity.of(header).is_in(description) else description

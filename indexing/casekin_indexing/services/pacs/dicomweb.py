@@ -98,10 +98,8 @@ class DicomWeb:
         head = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n"
         body = head.encode() + instance + f"\r\n--{boundary}--\r\n".encode()
         headers = {"Accept": JSON, "Content-Type": f"{multipart.OF_DICOM}; boundary={boundary}"}
-        with self._call("POST", "studies", limits.MIB, headers=headers, content=body) as (
-            reply,
-            chunks,
-        ):
+        call = self._call("POST", "studies", limits.MIB, headers=headers, content=body)
+        with call as (reply, chunks):
             # 202 stands for a failure or for a mere warning.
             answer = self._json(b"".join(chunks), dict) if reply.status_code == 202 else {}
         if value_of(answer, "FailedSOPSequence") or value_of(answer, "OtherFailuresSequence"):

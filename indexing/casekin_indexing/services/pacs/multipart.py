@@ -20,16 +20,14 @@ MAX_PARTS = 100_000
 def parts(content_type: str, chunks: Iterable[bytes], folder: Path) -> Iterator[Path]:
     """Each part as a file in `folder`, once it is whole. No more than a chunk is held in memory."""
     kind, options = parse_options_header(content_type)
-    holds = options.get(b"type", b"application/dicom").lower()
-    if (kind, holds) != (b"multipart/related", b"application/dicom") or not options.get(
-        b"boundary"
-    ):
+    holds, boundary = options.get(b"type", b"application/dicom").lower(), options.get(b"boundary")
+    if (kind, holds) != (b"multipart/related", b"application/dicom") or not boundary:
         message = f"Expected a body of {OF_DICOM}, with its boundary."
         raise CasekinError("unsupported_media_type", message)
     files = _Files(folder)
     try:
         parser = MultipartParser(
-            options[b"boundary"],
+            boundary,
             {
                 "on_part_begin": files.begin,
                 "on_part_data": files.write,
