@@ -18,7 +18,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from benchmarks.accuracy_table import rewrite, table
+from benchmarks.accuracy_table import table
+from benchmarks.pages import rewrite_section
 from benchmarks.service import completed, connected, ingested
 from casekin_app.cli.output import warn
 from casekin_app.client import ApiError, Client
@@ -182,7 +183,7 @@ def main(command_line: Sequence[str] | None = None) -> None:
             tables = run(client, sets, arguments)
     except ApiError as error:
         raise SystemExit(str(error)) from None
-    rewrite(arguments.page, tables)
+    rewrite_section(arguments.page, "accuracy table", tables)
     print(tables)
 
 

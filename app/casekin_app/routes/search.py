@@ -53,6 +53,7 @@ def search(
     return schemas.SearchResult(
         hits=_hits(backend, visit, name, answer),
         differential=differential,
+        emphasis=answer.emphasis,
         report=report_back(backend, pacs, name, form, answer) if form.report else None,
         **_context(answer),
     )

@@ -38,6 +38,8 @@ class SearchResult(Reply):
     query: Searched
     warnings: list[Notice]
     model: Model | None
+    emphasis: float | None
+    """As asked for, or the default. Null if the model ranks in one way only."""
     report: StoredReport | None = None
     """Where the structured report is in the query's study, if one was asked for."""
 

@@ -1,4 +1,4 @@
-"""A frozen DINOv2's view of a square around the region, pooled over the region and a ring."""
+"""A frozen DINOv2's view of a square around the region, pooled from the region outwards."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
@@ -16,13 +16,15 @@ from casekin_indexing.imaging.region import Region
 # A calibrated image is shown from this far below the region's values to as far above them, as a
 # radiologist would window it. The whole range of CT would leave soft tissue one flat grey.
 _CALIBRATED_MARGIN = 150
+_WINDOW = (0.005, 0.999)
+"""Quantiles of any other slice. Those of the square alone would hide how bright a lesion is."""
 _SAMPLES = 8
 """Each way, in each patch, of the ellipse that it is tested against."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Encoder(Descriptor):
-    """For each layer, the mean token in the ellipse that fills the region's box, and around it.
+    """For each layer, the mean token in the ellipse that fills the region's box, beside it, and all.
 
     The ellipse scores as well as the outline does, and is the same for a box drawn in its place.
     """
@@ -35,8 +37,10 @@ class Encoder(Descriptor):
     reach: Annotated[float, Ge(1), Le(8)] = 1.3
     """The square's side is this many times the region's, with `margin` more at each end."""
     margin: Annotated[int, Ge(0), Le(512)] = 40
-    layers: Annotated[tuple[Annotated[int, Ge(1), Le(12)], ...], Len(1, 12)] = (6, 7, 8)
+    layers: Annotated[tuple[Annotated[int, Ge(1), Le(12)], ...], Len(1, 12)] = (6,)
     """Counted from 1. The middle layers tell lesions apart better than the last ones do."""
+    mirrored: bool = False
+    """Whether to average with the mirror image, so that left and right make no difference."""
 
     def prepare(self) -> None:
         shared_network(self._layers)
@@ -45,7 +49,10 @@ class Encoder(Descriptor):
         height, width = (span.stop - span.start for span in region.bounds)
         extent = round(self.reach * max(height, width) + 2 * self.margin)
         extent = min(extent, max(region.mask.shape))
-        tokens = shared_network(self._layers).tokens(view(region, extent, self.side))
+        picture, network = view(region, extent, self.side), shared_network(self._layers)
+        tokens = network.tokens(picture)
+        if self.mirrored:  # The pools are symmetric, so its tokens need not be turned back.
+            tokens = (tokens + network.tokens(picture[:, ::-1])) / 2
         return (pools(height / extent, width / extent, self.side // PATCH) @ tokens[:, 1:]).ravel()
 
     @property
@@ -63,18 +70,18 @@ def view(region: Region, extent: int, side: int) -> Floats:
         low, high = np.quantile(region.pixels[region.mask], [0.05, 0.95]).tolist()
         low, high = low - _CALIBRATED_MARGIN, high + _CALIBRATED_MARGIN
     else:
-        low, high = np.quantile(picture[::2, ::2], [0.005, 0.995]).tolist()
+        low, high = np.quantile(region.pixels[::4, ::4], _WINDOW).tolist()
     return np.clip((picture - low) / (high - low or 1), 0, 1)
 
 
 def pools(height: float, width: float, cells: int) -> Floats:
-    """(2, patch): weights that sum to 1, for a centred ellipse and the patches next to it.
+    """(3, patch): weights that sum to 1, for a centred ellipse, the patches next to it, and all.
 
     The ellipse's axes are fractions of the picture's side.
     """
     fine = ellipse((cells * _SAMPLES,) * 2, height, width)
     inside = fine.reshape(cells, _SAMPLES, cells, _SAMPLES).mean(axis=(1, 3), dtype=np.float32)
     ring = cv2.dilate(inside, np.ones((3, 3), np.uint8)) - inside
-    weights = np.stack([inside, ring if ring.any() else inside]).reshape(2, -1)
+    weights = np.stack([inside, ring if ring.any() else inside, np.ones_like(ring)]).reshape(3, -1)
     shares: Floats = weights / weights.sum(axis=1, keepdims=True)
     return shares

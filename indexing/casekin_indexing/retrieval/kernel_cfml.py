@@ -36,7 +36,7 @@ from casekin_indexing.retrieval.metric import (
 from casekin_indexing.retrieval.scanner import Scanner
 from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
-DEFAULT_EMPHASIS = 0.85
+DEFAULT_EMPHASIS = 0.8
 _SAMPLE = 1024
 _READ_AT_ONCE = 512
 
@@ -84,6 +84,11 @@ class KernelSpace(Space):
             total += weight * VectorScanner.between(a[:, part], b[:, part])
         return total
 
+    def emphasis(self, asked: float | None) -> float | None:
+        if not self.diagnosis:
+            return None
+        return DEFAULT_EMPHASIS if asked is None else asked
+
     def closeness(self, query: Floats, vectors: Rows) -> Mapping[str, Floats]:
         start = self._parts[-1].stop
         sketches = np.reshape(vectors, (-1, len(query)))[:, start:]
@@ -110,10 +115,9 @@ class KernelSpace(Space):
         labels = self._label_count
         return slice(0, labels), slice(labels, labels + self.appearance.axes.shape[1])
 
-    def _weights(self, emphasis: float | None) -> tuple[float, float]:
-        if not self.diagnosis:
+    def _weights(self, asked: float | None) -> tuple[float, float]:
+        if (emphasis := self.emphasis(asked)) is None:
             return 0.0, 1.0
-        emphasis = DEFAULT_EMPHASIS if emphasis is None else emphasis
         # Looks keep a trace of weight, or a label's cases would all tie at their anchor.
         return emphasis**2, max((1 - emphasis) ** 2, 1e-4)
 

@@ -78,6 +78,10 @@ class Space(ABC):
         """(query, case): the whole of what a scanner gives the top of."""
         return VectorScanner.between(queries, placed)
 
+    def emphasis(self, asked: float | None) -> float | None:
+        """What a search that asks for this gets. None where there is only one way to rank."""
+        return None
+
     def closeness(self, query: Floats, vectors: Rows) -> Mapping[str, Floats]:
         """For each aspect, the percentage of the collection that is farther than each vector."""
         return {}

@@ -51,6 +51,7 @@ class Answer:
     hits: list[Hit] = field(default_factory=list)
     differential: list[Candidate] = field(default_factory=list)
     position: tuple[float, float] | None = None
+    emphasis: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +129,7 @@ class Searcher:
             hits=hits if ranking.sort_by is None else _sorted_by(ranking.sort_by, hits),
             differential=candidates,
             position=(x, y),
+            emphasis=live.model.space.emphasis(ranking.emphasis),
         )
 
     def _classify(self, name: str, query: Query) -> Verdict:

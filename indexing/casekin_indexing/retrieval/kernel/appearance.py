@@ -11,7 +11,8 @@ from casekin_indexing.retrieval.vector_scanner import VectorScanner
 
 _DIMENSIONS = 64
 _SKETCH_DIMENSIONS = 16
-_OUTLINE_SHARE = 0.2
+# An outline changes much from one slice of a lesion to the next, and the encoder's view least.
+_SHARES = {"encoder": 2.0, "texture": 1.0, "shape": 0.1}
 # Added to squared lengths, so that a case at the collection's mean is not given a direction.
 _SOFTENING = 0.05
 
@@ -28,9 +29,8 @@ class Appearance:
 
 
 def fit_appearance(sample: Fused, aspects: Sequence[str]) -> Appearance:
-    # An outline changes much from slice to slice. A lone measurement, such as size, counts in full.
-    outlines = (np.array(aspects) == "shape") & (np.bincount(sample.owners) > 1)
-    shares = np.where(outlines, _OUTLINE_SHARE, 1)
+    shares = np.array([_SHARES[aspect] for aspect in aspects])
+    shares[np.bincount(sample.owners) == 1] = 1  # A lone measurement, such as size, is steady.
     scale = np.sqrt(shares / shares.sum(), dtype=np.float32)[sample.owners]
     return Appearance(scale[:, None] * leading_axes(sample.coordinates * scale, _DIMENSIONS))
 

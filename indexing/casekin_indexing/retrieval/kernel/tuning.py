@@ -13,7 +13,7 @@ from casekin_indexing.retrieval.kernel.patients import rows_by_patient
 
 # How much each aspect counts before the labels have their say. Outlines count least, as they vary
 # with whoever drew them.
-_PRIOR_SHARES = {"encoder": 3.0, "texture": 1.0, "shape": 0.2}
+_PRIOR_SHARES = {"encoder": 4.0, "texture": 1.0, "shape": 0.2}
 _PRIOR_WIDTH = 0.4
 """The sum of the weights. A typical pair of cases has a kernel value of exp(-2 × this)."""
 _PRIOR_PENALTY = 0.03
