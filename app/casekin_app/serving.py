@@ -1,8 +1,5 @@
 """Run the API, and by default a worker beside it, until the process is told to stop."""
 
-import multiprocessing
-import os
-import signal
 import socket
 import sys
 import threading
@@ -13,9 +10,9 @@ from typing import TYPE_CHECKING
 import httpx
 import uvicorn
 
+from casekin_app import lifetime
 from casekin_app.api import create_app
 from casekin_app.demo import offer_demo
-from casekin_app.logs import configure_logs
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.services.backend import open_backend
 from casekin_indexing.services.keys import admin_key
@@ -35,7 +32,7 @@ def serve(
     demo: bool,
     tls: tuple[Path, Path] | None,
 ) -> None:
-    _prepare(settings)
+    lifetime.prepare(settings.log_level)
     listener, dicom, beside_api = _listen(host, port), _listen_for_dicom(settings), ExitStack()
     key_is_new = settings.admin_key is None and not settings.admin_key_file.exists()
     with open_backend(settings, "tool"):  # A bad setting fails here, with its own message.
@@ -80,35 +77,9 @@ def serve(
         if with_worker:
             stack.enter_context(working(settings))
         # uvicorn raises the signal again once it has stopped, and the worker must outlive that.
-        _on_stop_signal()
+        lifetime.on_stop_signal()
         Server(config).run([listener])
-    _leave()
-
-
-def work(settings: Settings) -> None:
-    _prepare(settings)
-    os.nice(5)  # On a shared machine, searches go first.
-    stopped = _on_stop_signal()
-    with working(settings):
-        print("The worker is ready.", flush=True)
-        stopped.wait()
-    _leave()
-
-
-def _leave() -> None:
-    """Python would wait at exit for a long task, which another worker has been handed."""
-    for child in multiprocessing.active_children():
-        child.kill()
-    sys.stdout.flush()
-    os._exit(0)
-
-
-def _prepare(settings: Settings) -> None:
-    configure_logs(settings.log_level)
-    os.umask(0o077)  # The data folder may have been made by someone else, for all to read.
-    # A search gives up the interpreter at every numerical call. By default it could wait 5 ms
-    # each time to get it back from a busy worker thread.
-    sys.setswitchinterval(0.0005)
+    lifetime.leave()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -131,10 +102,3 @@ def _listen_for_dicom(settings: Settings) -> "Listener | None":
     from casekin_app.pacs.listener import Listener  # pynetdicom is slow to import.
 
     return Listener(settings)
-
-
-def _on_stop_signal() -> threading.Event:
-    stopped = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopped.set())
-    return stopped

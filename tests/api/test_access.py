@@ -16,9 +16,14 @@ OPEN_TO_ANY_KEY = {
     "GET /v1/collections",
     "POST /v1/inspect",
     "POST /v1/segment",
+    "POST /v1/pixels",
+    "POST /v1/outlines",
+    "GET /v1/samples",
 }
+# A PACS belongs to no collection. The scope `identifiers` guards it.
+BROWSING_A_PACS = re.compile(r"GET /v1/sources")
 # These posts change nothing.
-QUESTIONS = re.compile(r"/(search(\.csv)?|classify|outline-difference|comparisons)$")
+QUESTIONS = re.compile(r"/(search(\.csv)?|classify|outline-difference|comparisons|thumbnails)$")
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +88,10 @@ def test_every_call_refuses_a_revoked_key(client, calls):
 
 def test_every_call_refuses_another_collections_key(client, calls, library):
     key = client.create_key("neighbour", ALL_SCOPES, [library]).key
-    assert not_refused(calls, key, 403, "forbidden") == OPEN_TO_ANY_KEY
+    browsing = {name: send for name, send in calls.items() if BROWSING_A_PACS.match(name)}
+    assert not_refused(calls, key, 403, "forbidden") == OPEN_TO_ANY_KEY | browsing.keys()
+    plain = client.create_key("plain neighbour", ["search", "write"], [library]).key
+    assert not_refused(browsing, plain, 403, "forbidden") == set()
     assert [each["name"] for each in calls["GET /v1/collections"](key).json()["items"]] == [library]
 
 
@@ -131,7 +139,8 @@ def test_the_audit_log_has_who_saw_and_deleted_what_and_who_was_refused(server, 
 def test_logs_and_metrics_hold_route_templates_and_no_secret(server, client, http, guarded):
     key = client.create_key("logged", ["write"]).key
     reply = http.delete(
-        f"/v1/collections/{guarded[0]}/patients/Doe-Jane", headers={"Authorization": f"Bearer {key}"}
+        f"/v1/collections/{guarded[0]}/patients/Doe-Jane",
+        headers={"Authorization": f"Bearer {key}"},
     )
     assert reply.status_code == 404
     metrics = http.get("/metrics").text

@@ -45,7 +45,9 @@ def test_series_of_different_lengths_are_padded(client):
     name = new_collection(client, recipe)
     for number in (0, 1):
         finished(client, client.add_case(name, **lesion(number)))
-    blanks = sorted(list(row.values())[3:].count("") for row in table(client.export_descriptors, name))
+    blanks = sorted(
+        list(row.values())[3:].count("") for row in table(client.export_descriptors, name)
+    )
     assert blanks[0] == 0 < blanks[1]
 
 

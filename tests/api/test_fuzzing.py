@@ -14,8 +14,11 @@ from tests.support.collections import batch, send_batch
 from tests.support.server import ADMIN_KEY, QUICK_RECIPE, Server, finished
 
 EXAMPLES = int(os.environ.get("CASEKIN_FUZZ_EXAMPLES", 4))
-# A made-up address must never be stored as a PACS, since other calls would then contact it.
-LEFT_OUT = {"POST /v1/sources"}
+
+
+@schemathesis.serializer("multipart/related")
+def as_it_is(context, value):
+    return value if isinstance(value, bytes) else str(value).encode(errors="replace")
 
 
 @pytest.fixture(scope="module")
@@ -39,15 +42,18 @@ def test_no_generated_request_gets_a_server_error(target):
         known = {"name": "real", "id": job.id if "/jobs/" in case.path else "synthetic-001-0"}
         if real and case.path_parameters:
             case.path_parameters |= {k: v for k, v in known.items() if k in case.path_parameters}
+        if isinstance(case.body, dict) and "url" in case.body:
+            case.body["url"] = target.url  # A made-up address must never be stored as a PACS.
         reply = case.call(base_url=target.url, headers={"Authorization": f"Bearer {ADMIN_KEY}"})
         tried.add(case.operation.label)
         if reply.status_code >= 500:
             failures[case.operation.label] = (reply.text, case.as_curl_command())
 
-    # The calls that delete come last, and the one that deletes the collection last of all.
-    for operation in sorted(operations, key=lambda o: (o.method == "delete", -len(o.path))):
-        if operation.label in LEFT_OUT:
-            continue
+    def turn(operation):
+        """A PACS is added after the calls that could contact it, and the collection goes last."""
+        return operation.method == "delete", operation.path == "/v1/sources", -len(operation.path)
+
+    for operation in sorted(operations, key=turn):
         for mode in schemathesis.GenerationMode:
 
             @given(operation.as_strategy(generation_mode=mode), booleans())
@@ -61,5 +67,5 @@ def test_no_generated_request_gets_a_server_error(target):
                 fuzz()
 
     assert failures == {}
-    assert tried == {operation.label for operation in operations} - LEFT_OUT
+    assert tried == {operation.label for operation in operations}
     assert target.events("request_failed") == target.events("task_failed") == []

@@ -10,7 +10,7 @@ from casekin_indexing.storage import migrating
 from casekin_indexing.storage.database import Database, sqlite_url
 from casekin_indexing.storage.tables import collections
 from tests.support.collections import batch, filled_collection, lesion, send_batch
-from tests.support.server import Server, finished
+from tests.support.server import Server, finished, wait_until
 from tests.support.state import all_blobs, all_rows, answers, settings_of
 
 
@@ -36,13 +36,19 @@ def taken(tmp_path_factory):
     with Server(root / "data") as original, original.client() as client:
         name = filled_collection(client, patients=12)
         key = client.create_key("kept", ["search"]).key
-        disturbances = [
-            lambda: finished(client, client.add_case(name, id="brief", **lesion(40))),
-            lambda: (
-                client.delete_case(name, "brief"),
-                finished(client, client.delete_patient(name, "made-up-11")),
-            ),
-        ]
+        jobs = []
+
+        def add():
+            finished(client, client.add_case(name, id="brief", **lesion(40)))
+
+        def delete():
+            client.delete_case(name, "brief")
+            jobs.append(client.delete_patient(name, "made-up-11"))
+            # The job itself cannot end while the backup reads a moment that held the patient.
+            wait_until(lambda: {task.kind for task in all_rows(original)["tasks"]} == {"erase"})
+            wait_until(lambda: client.job(jobs[0].id).stage == "waiting for earlier work")
+
+        disturbances = [add, delete]
 
         def disturb(stage, done, total):
             if disturbances:
@@ -51,40 +57,37 @@ def taken(tmp_path_factory):
         with settings_of(original) as settings:
             contents = backup.back_up(settings, root / "backup", disturb)
         assert (contents.cases, contents.lost, disturbances) == (22, [], [])
+        finished(client, jobs[0])
         return root / "backup", original, name, key, answers(client, name)
 
 
-def test_a_backup_of_sqlite_gives_the_same_hits_on_postgresql(taken, tmp_path, postgres, s3):
+def test_hits_and_waiting_jobs_move_from_sqlite_to_postgresql_and_back(
+    taken, tmp_path, postgres, s3
+):
     folder, original, name, key, expected = taken
-    moved = Server(tmp_path / "data", database_url=postgres.new_database(), **s3.new_store())
+    shared = {"database_url": postgres.new_database(), **s3.new_store()}
+    moved = Server(tmp_path / "data", "--no-worker", **shared)
     restore_into(moved, folder)
     assert all_blobs(moved) == all_blobs(original)
     ours, theirs = all_rows(moved), all_rows(original)
-    assert {table for table in ours if ours[table] != theirs[table]} <= {"audit", "secrets"}
+    differing = {table for table in ours if ours[table] != theirs[table]}
+    assert differing <= {"audit", "secrets", "jobs", "tasks"}
 
     with moved, moved.client() as client, moved.client(key) as reader:
         assert answers(reader, name) == expected
         assert len(list(client.cases(name, patient="made-up-3"))) == 2
         # The last case had been deleted, so a new one could have been given its row id.
-        finished(client, client.add_case(name, **lesion(41)))
-        assert client.collection(name).searchable == 23
+        waiting = [client.add_case(name, **lesion(41))]
+        client.create_collection("waiting", "zernike")
+        waiting.append(send_batch(client, "waiting", batch(range(3))))
         assert moved.run("backup", tmp_path / "again").returncode == 0
 
     back = Server(tmp_path / "back")
     assert restore_into(back, tmp_path / "again").cases == 23
-    assert all_rows(back)["vectors"] == all_rows(moved)["vectors"]
-
-
-def test_a_job_that_was_waiting_goes_on_after_a_restore(tmp_path):
-    with Server(tmp_path / "data", "--no-worker") as idle, idle.client() as client:
-        client.create_collection("waiting", "zernike")
-        job = send_batch(client, "waiting", batch(range(3)))
-        with settings_of(idle) as settings:
-            backup.back_up(settings, tmp_path / "backup", quietly)
-    restored = Server(tmp_path / "restored")
-    restore_into(restored, tmp_path / "backup")
-    with restored, restored.client() as client:
-        assert finished(client, job).counts["added"] == 6
+    assert all_rows(back)["vectors"] == ours["vectors"]
+    with back, back.client() as client:
+        assert [finished(client, job).counts["added"] for job in waiting] == [1, 6]
+        assert client.collection(name).searchable == 23
 
 
 def test_a_target_that_is_in_use_is_refused(taken, tmp_path):
@@ -113,7 +116,9 @@ def test_a_backup_from_the_first_version_is_migrated_on_the_way(tmp_path):
     with old.migrating() as connection:
         config.attributes["connection"] = connection
         command.upgrade(config, "0001")
-        connection.execute(collections.insert().values(name="old", recipe={}, independent_cases=True))
+        connection.execute(
+            collections.insert().values(name="old", recipe={}, independent_cases=True)
+        )
         assert migrating.standing(connection) == "older"
     digest = backup.file_digest(folder / "casekin.db")
     (folder / "SHA256SUMS").write_text(f"{digest}  casekin.db\n")
@@ -125,5 +130,8 @@ def test_a_backup_from_the_first_version_is_migrated_on_the_way(tmp_path):
 
 
 def test_the_wrong_data_folder_gives_no_empty_backup(tmp_path):
-    with settings_of(Server(tmp_path / "data")) as settings, pytest.raises(CasekinError, match="no database"):
+    with (
+        settings_of(Server(tmp_path / "data")) as settings,
+        pytest.raises(CasekinError, match="no database"),
+    ):
         backup.back_up(settings, tmp_path / "backup", quietly)

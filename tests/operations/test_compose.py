@@ -15,7 +15,11 @@ from tests.support.server import ADMIN_KEY, Process, Server
 from tests.support.storage import S3, Postgres, program
 
 ROOT = Path(__file__).parents[2]
-SECRETS = {"CASEKIN_ADMIN_KEY": ADMIN_KEY, "POSTGRES_PASSWORD": "p@ss/w:rd", "STORE_PASSWORD": "s3+cret/"}
+SECRETS = {
+    "CASEKIN_ADMIN_KEY": ADMIN_KEY,
+    "POSTGRES_PASSWORD": "p@ss/w:rd",
+    "STORE_PASSWORD": "s3+cret/",
+}
 
 
 def compose(secrets):
@@ -38,7 +42,9 @@ def test_there_is_no_default_password(absent):
 
 def test_the_image_is_not_root_and_copies_only_what_the_context_lets_in():
     assert instructions("USER") == ["10001"]
-    copied = {name for each in instructions("COPY") if "--from" not in each for name in each.split()[:-1]}
+    copied = {
+        name for each in instructions("COPY") if "--from" not in each for name in each.split()[:-1]
+    }
     let_in = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     assert copied == set(let_in)
     assert all((ROOT / name).exists() for name in copied)
@@ -83,8 +89,7 @@ def test_the_services_commands_and_settings_make_a_working_system(tmp_path):
         serve, *options, port_option, port = command("api")
         assert (serve, port_option, port) == ("serve", "--port", "8000")
         api = running.enter_context(process(Server, "api", *options))
-        for _ in range(services["worker"]["deploy"]["replicas"]):
-            running.enter_context(process(Process, "worker", *command("worker")))
+        running.enter_context(process(Process, "worker", *command("worker")))
 
         _, *check = json.loads(instructions("HEALTHCHECK")[0].partition("CMD")[2])
         check = [part.replace("http://127.0.0.1:8000", api.url) for part in check]

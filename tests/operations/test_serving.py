@@ -22,7 +22,10 @@ def server(tmp_path_factory):
     (folder / "data").mkdir()
     program = (*SMALL_DISK, 'mount -t tmpfs -o size=24m none "$0" && exec "$@"', folder / "data")
     request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=casekin"
-    for needed in ([*program, "true"], ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]):
+    for needed in (
+        [*program, "true"],
+        ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"],
+    ):
         try:
             subprocess.run(needed, cwd=folder, check=True, capture_output=True)
         except (OSError, subprocess.CalledProcessError):
@@ -101,5 +104,8 @@ def test_a_full_disk_is_told_and_the_job_goes_on_when_there_is_room(server, http
     filler.unlink()
     for each in (job, http.post(f"{path}/cases", files=files).headers["Location"]):
         wait_until(lambda each=each: http.get(each).json()["finished_at"])
-        assert (http.get(each).json()["state"], http.get(each).json()["errors"]) == ("succeeded", [])
+        assert (http.get(each).json()["state"], http.get(each).json()["errors"]) == (
+            "succeeded",
+            [],
+        )
     assert http.get(path).json()["searchable"] == 25

@@ -2,15 +2,17 @@
 
 import signal
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 
 from casekin_app.client import ApiError
-from tests.support import crashing_worker
 from tests.support.collections import batch, lesion, new_collection, send_batch
 from tests.support.server import Process, Server, finished, wait_until
 from tests.support.state import all_rows
+
+CRASHING_WORKER = Path(__file__).parents[1] / "support/crashing_worker.py"
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,9 @@ def client(api):
 @pytest.fixture
 def new_worker(storage, tmp_path):
     def new(name):
-        return Process(tmp_path / name, "worker", log_level="debug", worker_timeout_seconds=3, **storage)
+        return Process(
+            tmp_path / name, "worker", log_level="debug", worker_timeout_seconds=3, **storage
+        )
 
     return new
 
@@ -62,7 +66,7 @@ def test_a_case_that_kills_every_worker_is_set_aside_alone(client, new_worker):
         for n in range(4)
     ]
     worker = new_worker("supervised")
-    worker.program, worker.arguments = (sys.executable, crashing_worker.__file__), ()
+    worker.program, worker.arguments = (sys.executable, "-P", CRASHING_WORKER), ()
     with worker:
         errors = [finished(client, job).errors for job in jobs]
     assert [[error.code for error in each] for each in errors] == [[], ["set_aside"], [], []]

@@ -4,9 +4,9 @@ import os
 import signal
 import sys
 
-from casekin_app import serving
+import casekin_indexing.worker  # noqa: F401 (Forking then spares each restart the imports.)
+from casekin_app.cli.server import worker
 from casekin_indexing.services.describing import Subject
-from casekin_indexing.settings import Settings
 
 
 def main():
@@ -18,12 +18,11 @@ def main():
         return regions(subject, grid_mm)
 
     Subject.regions = fatal_regions
-    # Forking spares each restart the imports.
     while child := os.fork():
         signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
         if os.waitpid(child, 0)[1] != signal.SIGKILL:
             sys.exit()
-    serving.work(Settings())
+    worker()
 
 
 if __name__ == "__main__":

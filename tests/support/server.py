@@ -73,7 +73,9 @@ class Process:
     def events(self, name):
         """The entries of one kind in its log, over all its starts."""
         lines = self.log.read_text().splitlines()
-        entries = (json.loads(line) for line in lines if line.startswith("{") and line.endswith("}"))
+        entries = (
+            json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")
+        )
         return [entry for entry in entries if entry["event"] == name]
 
     def stop(self):
@@ -127,6 +129,12 @@ def wait_until(condition, seconds=180):
 
 
 def finished(client, job):
-    job = client.wait(job)
+    first_seen = {}
+
+    def watch(job):
+        since = first_seen.setdefault((job.stage, job.done), time.monotonic())
+        assert time.monotonic() - since < 600, f"The {job.kind} job is stuck at: {job.stage}"
+
+    job = client.wait(job, watch)
     assert job.state == "succeeded", job.errors
     return job

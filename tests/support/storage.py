@@ -98,7 +98,9 @@ class Postgres(_Daemon):
         self.command = [program("postgres"), *place.split(), *options]
 
     def url(self, database):
-        return f"postgresql://casekin:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{database}"
+        return (
+            f"postgresql://casekin:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{database}"
+        )
 
     def answers(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url("postgres")):

@@ -1,9 +1,12 @@
 """The commands that run the service."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from casekin_app import lifetime
 
 commands = typer.Typer()
 _PANEL = "Running the service"
@@ -27,8 +30,9 @@ def serve(
     """Migrate the database, then run the API, the web page and a worker."""
     if (tls_cert is None) != (tls_key is None):
         raise typer.BadParameter("--tls-cert and --tls-key go together.")
-    from casekin_app import serving
-    from casekin_indexing.settings import Settings
+    with lifetime.importing():
+        from casekin_app import serving
+        from casekin_indexing.settings import Settings
 
     tls = (tls_cert, tls_key) if tls_cert and tls_key else None
     serving.serve(Settings(), host, port, with_worker=worker, demo=demo, tls=tls)
@@ -37,10 +41,18 @@ def serve(
 @commands.command(rich_help_panel=_PANEL)
 def worker() -> None:
     """Run a worker alone."""
-    from casekin_app import serving
-    from casekin_indexing.settings import Settings
+    with lifetime.importing():
+        from casekin_indexing.settings import Settings
+        from casekin_indexing.worker import working
 
-    serving.work(Settings())
+    settings = Settings()
+    lifetime.prepare(settings.log_level)
+    os.nice(5)  # On a shared machine, searches go first.
+    stopped = lifetime.on_stop_signal()
+    with working(settings):
+        print("The worker is ready.", flush=True)
+        stopped.wait()
+    lifetime.leave()
 
 
 @commands.command(rich_help_panel=_PANEL)

@@ -75,6 +75,8 @@ class Recording:
     def _record(self, scope: Scope, entry: Entry, seconds: float) -> None:
         route = scope.get("route")
         template, method = getattr(route, "path_format", "other"), scope["method"]
+        if route and needs_key(scope):  # A route does not know the prefix that it is mounted under.
+            template = "/v1" + template.removeprefix("/v1")
         self._seconds.labels(method, template, entry.status).observe(seconds)
         if not needs_key(scope):
             return

@@ -86,6 +86,7 @@ def delete_patient(backend: Backend, collection: str, patient: str) -> tuple[Seq
         batches = connection.scalars(_BATCHES_IN_HAND.where(jobs.c.collection_id == owner)).all()
         watch = {"patient": pseudonym, "batches": batches} if batches else {}
         backend.queue.add(connection, "erase", [watch], collection_id=owner, job_id=job_id)
+        settle(backend, connection, owner)  # The refit need not wait for a batch or a backup.
     return case_ids, job_id
 
 
@@ -130,7 +131,7 @@ def _go_on_later(
         [arguments],
         collection_id=task.collection_id,
         job_id=task.job_id,
-        delay_seconds=0.5,
+        delay_seconds=1,
     )
 
 
@@ -171,7 +172,9 @@ def _forget_remarks(connection: sa.Connection, collection_id: int, pseudonym: st
     """Theirs, and those about files that were too broken to say whose they were."""
     ours = sa.select(jobs.c.id).where(jobs.c.collection_id == collection_id)
     theirs = (remarks.c.patient == pseudonym) & remarks.c.job_id.in_(ours)
-    anyones = remarks.c.patient.is_(None) & remarks.c.job_id.in_(
-        ours.where(jobs.c.kind == "ingest", jobs.c.state != "failed")
+    anyones = (
+        remarks.c.patient.is_(None)
+        & remarks.c.job_id.in_(ours.where(jobs.c.kind == "ingest"))
+        & (remarks.c.item != "ingest")  # Why a whole job failed.
     )
     connection.execute(sa.delete(remarks).where(theirs | anyones))

@@ -77,7 +77,9 @@ def _listed_files(folder: Path) -> dict[str, str]:
 def _require_empty(settings: Settings, blobs: Blobs, keys: set[str]) -> None:
     with closing(Database(database_url(settings))) as database, database.reading() as connection:
         # Every server and worker leaves a secret there when it starts.
-        if standing(connection) != "empty" and connection.scalar(sa.exists(secrets.select()).select()):
+        if standing(connection) != "empty" and connection.scalar(
+            sa.exists(secrets.select()).select()
+        ):
             message = "Casekin has already run on this database. Restore into a new one."
             raise CasekinError("not_empty", message, Fault.CONFLICT)
     if not blobs.holds_only(keys):

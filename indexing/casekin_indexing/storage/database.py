@@ -115,7 +115,7 @@ class Database:
             return True
         with self._connection() as connection:
             connection.detach()
-            connection.exec_driver_sql("PRAGMA busy_timeout=500")
+            connection.exec_driver_sql("PRAGMA busy_timeout=250")
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     @contextmanager
