@@ -4,6 +4,7 @@ import io
 import json
 import re
 import subprocess
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
@@ -23,16 +24,10 @@ URL = "http://127.0.0.1:8042"
 FACING_LEFT = scans.AFFINE @ np.diag([-1, 1, 1, 1])
 
 
-@pytest.fixture(scope="module")
-def orthanc(tmp_path_factory, server, client, dicom_port):
+@contextmanager
+def running_orthanc(folder, dicom_port, **more):
     up = {name for name, interface in psutil.net_if_stats().items() if interface.isup}
     assert up == {"lo"}, "Orthanc would be open to the network"
-    folder = tmp_path_factory.mktemp("orthanc")
-    key = client.create_key("orthanc", ["write"], ["pushed"]).key
-    casekin = {
-        "Url": f"{server.url}/v1/collections/pushed/dicomweb/",
-        "HttpHeaders": {"Authorization": f"Bearer {key}"},
-    }
     settings = {
         "StorageDirectory": str(folder),
         "IndexDirectory": str(folder),
@@ -40,13 +35,13 @@ def orthanc(tmp_path_factory, server, client, dicom_port):
         "AuthenticationEnabled": True,
         "RegisteredUsers": {USER: PASSWORD},
         "DicomModalities": {"casekin": ["BRAIN", "127.0.0.1", dicom_port]},
-        "DicomWeb": {"Enable": True, "Servers": {"casekin": casekin}},
-    }
+    } | more
+    url = httpx.URL(URL, port=settings.get("HttpPort", 8042))
     (folder / "orthanc.json").write_text(json.dumps(settings))
     with (
         (folder / "log").open("wb") as log,
         subprocess.Popen(["/usr/sbin/Orthanc", folder / "orthanc.json"], stderr=log) as process,
-        httpx.Client(base_url=URL, auth=(USER, PASSWORD), timeout=120, trust_env=False) as http,
+        httpx.Client(base_url=url, auth=(USER, PASSWORD), timeout=120, trust_env=False) as http,
     ):
         try:
             wait_until(lambda: process.poll() or b"has started" in (folder / "log").read_bytes())
@@ -54,6 +49,18 @@ def orthanc(tmp_path_factory, server, client, dicom_port):
             yield http
         finally:
             process.terminate()
+
+
+@pytest.fixture(scope="module")
+def orthanc(tmp_path_factory, server, client, dicom_port):
+    key = client.create_key("orthanc", ["write"], ["pushed"]).key
+    casekin = {
+        "Url": f"{server.url}/v1/collections/pushed/dicomweb/",
+        "HttpHeaders": {"Authorization": f"Bearer {key}"},
+    }
+    web = {"Enable": True, "Servers": {"casekin": casekin}}
+    with running_orthanc(tmp_path_factory.mktemp("orthanc"), dicom_port, DicomWeb=web) as http:
+        yield http
 
 
 @pytest.fixture(scope="module")
@@ -221,15 +228,16 @@ def test_a_report_goes_back_into_the_study(
     assert waiting(client, brain) == []
 
 
-def test_the_manuals_script_forwards_what_orthanc_receives(client, orthanc, brain):
-    """It comes last, since Orthanc goes on forwarding."""
-    manual = (Path(__file__).parents[2] / "docs/pacs.md").read_text()
-    orthanc.post("/tools/execute-script", content=re.search(r"(?s)```lua(.*?)```", manual)[1])
+def test_the_manuals_script_forwards_what_orthanc_receives(client, brain, dicom_port, tmp_path):
+    manual, script = (Path(__file__).parents[2] / "docs/pacs.md").read_text(), tmp_path / "a.lua"
+    script.write_text(re.search(r"(?s)```lua(.*?)```", manual)[1])
     made = study(4)
-    upload(orthanc, *made.images, made.seg)
 
     def has_arrived():
         cases = client.cases(brain)
         return made.voxels[scans.LESION].mean() in [case.region.mean_intensity for case in cases]
 
-    wait_until(has_arrived)
+    second = {"HttpPort": 8043, "DicomPort": 4243, "LuaScripts": [str(script)]}
+    with running_orthanc(tmp_path, dicom_port, **second) as forwarding:
+        upload(forwarding, *made.images, made.seg)
+        wait_until(has_arrived)
