@@ -36,7 +36,9 @@ def test_the_tutorial_and_the_api_page_run_as_written(tmp_path):
         }
         for language, code in examples("tutorial.md", "sh", "python") + examples("api.md", "sh"):
             command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
-            run = subprocess.run(command, cwd=tmp_path / "data/demo", env=environment, capture_output=True, text=True)
+            run = subprocess.run(
+                command, cwd=tmp_path / "data/demo", env=environment, capture_output=True, text=True
+            )
             assert run.returncode == 0, code + run.stdout + run.stderr
         with server.client() as client:
             found = client.collection("lesions")
@@ -53,7 +55,10 @@ def test_the_example_descriptor_works():
 def test_every_setting_command_and_call_is_mentioned():
     settings = [f"CASEKIN_{name.upper()}" for name in Settings.model_fields]
     commands = [f"casekin {name}" for name in typer.main.get_command(app).commands]
-    paths = [path.removeprefix("/v1/collections/{name}") for path in create_app(Settings()).openapi()["paths"]]
+    paths = [
+        path.removeprefix("/v1/collections/{name}")
+        for path in create_app(Settings()).openapi()["paths"]
+    ]
     assert [each for each in (*settings, *commands, *paths) if each not in MANUAL] == []
 
 

@@ -66,6 +66,7 @@ def test_recipes_are_listed_with_their_parameters_and_can_be_sent_back(client):
         ({"descriptors": [{"name": "zernike", "order": 10**6}]}, "less than or equal"),
         ({"descriptors": [{"name": "spokes", "length": None}]}, "not a series"),
         ({"descriptors": [{"name": "zernike"}], "metric": {"name": "dtw"}}, "a series"),
+        ({"descriptors": [{"name": "art"}], "metric": {"name": "peak-matching"}}, "'css' alone"),
         ({"descriptors": [{"name": "zernike"}], "name": "default"}, "built-in"),
     ],
 )

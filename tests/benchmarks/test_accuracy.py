@@ -4,7 +4,6 @@ import zipfile
 import pytest
 
 from benchmarks import accuracy
-from benchmarks.accuracy_table import END, START
 from tests.support.collections import batch
 from tests.support.server import ADMIN_KEY
 
@@ -21,6 +20,9 @@ source = "lesions/manifest.csv"
 recipes = ["zernike"]
 options.label_rules = { young = { age = { lt = 50 } }, old = { age = { gte = 50 } } }
 """
+
+
+START, END = (f"<!-- accuracy table: {mark} -->" for mark in ("start", "end"))
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from casekin_indexing.descriptors.fisher import FisherVector
 from casekin_indexing.descriptors.gabor import Gabor
 from casekin_indexing.descriptors.glcm import Cooccurrence
 from casekin_indexing.descriptors.multilevel import Multilevel
+from casekin_indexing.descriptors.oval_fisher import OvalFisher
 from casekin_indexing.descriptors.region_bow import RegionBagOfWords
 from casekin_indexing.descriptors.wavelet import Wavelet
 from casekin_indexing.storage.model_files import dump, load
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 DESCRIPTORS = [
     RegionBagOfWords(region_words=20, margin_words=8),
     FisherVector(components=4, dimensions=6, bands=3, dilation=8, stride=3),
+    OvalFisher(components=4, dimensions=6, bands=3, dilation=8, stride=3),
     Cooccurrence(),
     Wavelet(),
     Gabor(),

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from casekin_indexing.descriptors.css import PEAKS, CurvatureScaleSpace
-from casekin_indexing.errors import CasekinError
 from casekin_indexing.retrieval.peak_matching import PeakMatching, PeakSpace
 from tests.support.shapes import AWKWARD, blob, described, disk, flower, training_of
 
@@ -50,8 +49,3 @@ def test_a_turned_mirrored_and_enlarged_copy_is_the_nearest_admitted_case():
     assert positions[0] == 4
     assert sorted(positions) == list(range(1, len(masks)))
     assert np.isfinite(distances).all()
-
-
-def test_other_descriptors_are_refused():
-    with pytest.raises(CasekinError, match="needs the descriptor 'css' alone"):
-        PeakMatching().fit(training_of(np.ones((3, 121))))

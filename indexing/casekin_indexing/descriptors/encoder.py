@@ -24,7 +24,7 @@ _SAMPLES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Encoder(Descriptor):
-    """For each layer, the mean token in the ellipse that fills the region's box, beside it, and all.
+    """For each layer, the mean token in the ellipse of the region's box, beside it, and overall.
 
     The ellipse scores as well as the outline does, and is the same for a box drawn in its place.
     """

@@ -114,7 +114,8 @@ class CaseIndex:
                     found = self._nearest(
                         query, admitted & (codes == self._codes[label]), 1, 0, emphasis
                     )
-                nearest.update({label: neighbour for neighbour in self._neighbours(*found)})
+                if admitted_one := self._neighbours(*found):
+                    nearest[label] = admitted_one[0]
             return nearest
 
     def _admitted(self, admission: Admission) -> Mask:

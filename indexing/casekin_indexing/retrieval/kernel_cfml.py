@@ -155,7 +155,9 @@ class KernelCfml(Metric):
         diagnosis = None
         if labels.max() > 0:
             guess = first_guess(training.aspects)
-            diagnosis = fit_diagnosis(load, labels[labelled], groups[labelled], guess, self.landmarks)
+            diagnosis = fit_diagnosis(
+                load, labels[labelled], groups[labelled], guess, self.landmarks
+            )
         return KernelSpace(
             bases=bases,
             diagnosis=diagnosis,

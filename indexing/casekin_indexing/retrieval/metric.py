@@ -101,6 +101,8 @@ class Metric(ABC):
 
     space: ClassVar[type[Space]]
     takes_series: ClassVar[bool] = False
+    only_descriptor: ClassVar[str | None] = None
+    """The name of the one descriptor whose values it understands, if it does not take all."""
     calibrates: ClassVar[bool] = False
     """Whether its readings have probabilities, given enough labelled patients."""
 

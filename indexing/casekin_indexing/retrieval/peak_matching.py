@@ -7,7 +7,6 @@ import numba
 import numpy as np
 
 from casekin_indexing.arrays import Floats, Integers, Mask, Rows
-from casekin_indexing.errors import CasekinError
 from casekin_indexing.retrieval.growing import GrowingArray
 from casekin_indexing.retrieval.linear import joined
 from casekin_indexing.retrieval.metric import Features, Metric, Space, Training
@@ -60,15 +59,9 @@ class PeakMatching(Metric):
     """It is symmetric, and ignores where an outline starts and which way it runs."""
 
     space: ClassVar[type[Space]] = PeakSpace
+    only_descriptor: ClassVar[str | None] = "css"
 
     def fit(self, training: Training) -> PeakSpace:
-        widths = [len(rows[0]) for rows in training.read(np.arange(1))]
-        if widths != [_WIDTH]:
-            raise CasekinError(
-                "invalid_recipe",
-                f"The metric 'peak-matching' needs the descriptor 'css' alone, with its {_WIDTH} "
-                f"values, but got descriptors of {widths} values. Use 'euclidean' for those.",
-            )
         return PeakSpace()
 
 

@@ -107,6 +107,8 @@ def _parse(text: str) -> Recipe:
     classifier, classifier_written = _part("classifier", layout.classifier)
     if len(set(descriptors)) < len(descriptors):
         raise _invalid("it lists one descriptor twice with the same parameters")
+    if (only := metric.only_descriptor) and [part["name"] for part in written] != [only]:
+        raise _invalid(f"the metric {layout.metric['name']!r} takes the descriptor {only!r} alone")
     series = sum(descriptor.is_series for descriptor in descriptors)
     if metric.takes_series and (len(descriptors), series) != (1, 1):
         raise _invalid(f"the metric {layout.metric['name']!r} takes one descriptor, a series")

@@ -34,7 +34,11 @@ class Diagnosis:
 
 
 def fit_diagnosis(
-    load: Callable[[Integers], Fused], labels: Integers, groups: Integers, settings: Settings, landmarks: int
+    load: Callable[[Integers], Fused],
+    labels: Integers,
+    groups: Integers,
+    settings: Settings,
+    landmarks: int,
 ) -> Diagnosis:
     """`load` gives the cases at some positions in `labels`, of which there are two or more."""
     label_count = int(labels.max()) + 1
