@@ -68,6 +68,15 @@ def test_a_stored_case_comes_with_its_outline(client, library):
     np.testing.assert_array_equal(mask, pixels_of(sample.mask))
 
 
+def test_thumbnails_come_in_one_call_as_their_links_give_them(client, library):
+    ids = ["synthetic-007-1", "deleted", "synthetic-004-0"]
+    reply = client.request("POST", f"/v1/collections/{library}/thumbnails", json={"ids": ids})
+    assert {each["id"]: base64.b64decode(each["jpeg"]) for each in reply.json()["items"]} == {
+        id: client.request("GET", client.case(library, id).links.thumbnail).content
+        for id in ids[::2]
+    }
+
+
 def test_a_mask_is_outlined_on_every_slice_that_it_touches(client):
     image = nifti(scans.VOXELS, scans.AFFINE)
     mask = nifti(scans.LESION, scans.AFFINE, order=(2, 0, 1), flips=(1,))

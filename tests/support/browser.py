@@ -1,23 +1,15 @@
 """The web page in headless Chromium, for tests and benchmarks."""
 
-import base64
 import re
 import shutil
 from contextlib import contextmanager
 from unittest import SkipTest
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
 LAPTOP = {"width": 1366, "height": 768}
 PATIENCE_MS = 25_000
-
-_DROP = """(files) => {
-  const dropped = new DataTransfer();
-  for (const [name, content] of files) {
-    dropped.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
-  }
-  return dropped;
-}"""
 
 
 @contextmanager
@@ -35,9 +27,15 @@ def chromium():
 class Tab:
     """One user's tab, and a record of what it asked for and complained of."""
 
-    def __init__(self, browser, url, **options):
+    def __init__(self, browser, url, key=None):
         self.url = url
-        self.page = browser.new_page(**{"base_url": url, "viewport": LAPTOP, **options})
+        stored = [{"origin": url, "localStorage": [{"name": "casekin.key", "value": key}]}]
+        self.page = browser.new_page(
+            base_url=url,
+            viewport=LAPTOP,
+            color_scheme="null",  # Or Playwright would force a light one on the report's frame.
+            storage_state={"origins": stored} if key else None,
+        )
         self.page.set_default_timeout(PATIENCE_MS)
         self.requests, self.complaints = [], []
         self.page.context.on("request", lambda request: self.requests.append(request))
@@ -51,15 +49,8 @@ class Tab:
         if message.type == "error":
             self.complaints.append(message.text)
 
-    def sign_in(self, key):
-        """Without loading a view, which the link that the server prints would."""
-        self.page.goto("/health/live")
-        self.page.evaluate("key => sessionStorage.setItem('casekin.key', key)", key)
-        self.complaints.clear()  # That reply has no icon.
-
     def open(self, view, collection, **parameters):
-        query = "".join(f"&{name}={value}" for name, value in parameters.items())
-        self.page.goto(f"/#/{view}?collection={collection}{query}")
+        self.page.goto(f"/#/{view}?{urlencode({'collection': collection, **parameters})}")
 
     def visit(self, view):
         self.page.get_by_role("navigation").get_by_role("link", name=view, exact=True).click()
@@ -78,12 +69,19 @@ class Tab:
             self.button(button).click()
         chooser.value.set_files(files)
 
-    def drop(self, target, files):
-        """On the element with that text, which may appear only once the drag has begun."""
-        encoded = [(name, base64.b64encode(data).decode()) for name, data in files.items()]
-        event = {"dataTransfer": self.page.evaluate_handle(_DROP, encoded)}
-        self.page.locator("main h2").first.dispatch_event("dragenter", event)
-        self.page.get_by_text(target).dispatch_event("drop", event)
+    def drop(self, target, path):
+        """A file or folder, on the element with that text, which may appear during the drag."""
+        devtools = self.page.context.new_cdp_session(self.page)
+        data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+
+        def over(element, *events):
+            box = element.bounding_box()
+            middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+            for event in events:
+                devtools.send("Input.dispatchDragEvent", {"type": event, "data": data, **middle})
+
+        over(self.page.locator("main h2").first, "dragEnter", "dragOver")
+        over(self.page.get_by_text(target), "dragOver", "dragOver", "drop")
 
     def position(self, point, shape):
         """Where an (x, y) of the query's image is on the screen, while all of it is shown."""
@@ -111,6 +109,9 @@ class Tab:
 
     def hit_ids(self):
         return self.hits.evaluate_all("tiles => tiles.map(tile => tile.dataset.case)")
+
+    def fetched_thumbnails(self):
+        return [case for call in self.calls("/thumbnails$") for case in call.post_data_json["ids"]]
 
     def calls(self, pattern):
         return [request for request in self.requests if re.search(pattern, request.url)]

@@ -38,9 +38,7 @@ def new_tab(browser):
     tabs = []
 
     def opened(server, key=ADMIN_KEY):
-        tabs.append(tab := CheckedTab(browser, server.url))
-        if key:
-            tab.sign_in(key)
+        tabs.append(tab := CheckedTab(browser, server.url, key))
         return tab
 
     yield opened

@@ -19,6 +19,11 @@ def downloaded(tab, button):
     return download.value.path()
 
 
+def half_done(route):
+    """The job as it is on its way, since so small a one may be over before the page asks."""
+    return route.fetch().json() | {"state": "running", "stage": "reading", "done": 4, "total": 8}
+
+
 def write_folder(folder, rows):
     """Each row has an image's name and a label. Only the first two images exist."""
     (folder / "größe").mkdir(parents=True)
@@ -33,7 +38,7 @@ def write_folder(folder, rows):
     return folder
 
 
-def test_a_new_collection_is_filled_from_a_dropped_zip(tab, client):
+def test_a_new_collection_is_filled_from_a_dropped_zip(tab, client, tmp_path):
     tab.page.goto("/#/collections")
     tab.page.get_by_label("Name").fill("from-the-page")
     tab.page.get_by_label("Recipe").select_option("zernike")
@@ -44,8 +49,12 @@ def test_a_new_collection_is_filled_from_a_dropped_zip(tab, client):
     tab.shows("“from-the-page” has no cases yet")
     tab.page.get_by_role("main").get_by_role("link", name="Add cases").click()
 
-    tab.drop("Drop a ZIP or a folder", {"cases.zip": batch(range(4))})
-    expect(tab.page.get_by_role("progressbar")).to_be_visible()
+    (tmp_path / "cases.zip").write_bytes(batch(range(4)))
+    tab.page.route("**/v1/jobs/*", lambda route: route.fulfill(json=half_done(route)))
+    tab.drop("Drop a ZIP or a folder", tmp_path / "cases.zip")
+    tab.shows("4 of 8")
+    expect(tab.page.get_by_role("progressbar")).to_have_js_property("value", 0.5)
+    tab.page.unroute_all(behavior="wait")
     tab.shows("Finished: 8 added.")
     assert client.collection("from-the-page").searchable == 8
 
@@ -58,12 +67,12 @@ def test_a_new_collection_is_filled_from_a_dropped_zip(tab, client):
 
 def test_markup_and_formulas_in_a_folder_stay_text(tab, client, tmp_path):
     name = new_collection(client, "zernike")
-    rows = [(f"{MARKUP}.png", MARKUP), ("b.png", "b"), ("=1+1.png", "b"), (f"{MARKUP}.jpg", "b")]
+    rows = [(f"{MARKUP}.png", MARKUP), ("b.png", "b"), ("x;=1+1.png", "b"), (f"{MARKUP}.jpg", "b")]
     tab.open("add", name)
     tab.page.get_by_text("The manifest has other names").click()
     tab.page.get_by_label("label", exact=True).fill("Diagnosis")
     tab.page.get_by_label("Dry run").check()
-    tab.choose("Choose a folder", write_folder(tmp_path / "cases", rows))
+    tab.drop("Drop a ZIP or a folder", write_folder(tmp_path / "cases", rows))
     tab.shows("A dry run, so nothing was stored")
     assert client.collection(name).cases == 0
     tab.page.get_by_label("Dry run").uncheck()
@@ -75,7 +84,7 @@ def test_markup_and_formulas_in_a_folder_stay_text(tab, client, tmp_path):
     with downloaded(tab, "Download as CSV").open(encoding="utf-8-sig", newline="") as file:
         failed = list(csv.DictReader(file))
     assert [row["outcome"] for row in failed] == ["failed"] * 2
-    assert "'=1+1.png" in [row["item"] for row in failed]
+    assert failed[0]["item"].endswith("x;'=1+1.png")
 
     tab.visit("Cases")
     expect(tab.page.locator(".tile").filter(has_text=f"{MARKUP}.png")).to_have_count(1)
@@ -85,7 +94,7 @@ def test_markup_and_formulas_in_a_folder_stay_text(tab, client, tmp_path):
     tab.searched(tab.choose, "Choose files", files)
     expect(tab.page.get_by_role("heading", name=f"{MARKUP}.png")).to_be_visible()
     tab.page.locator(".differential tr").filter(has_text=MARKUP).get_by_role("button").click()
-    expect(tab.dialog.get_by_role("heading", name=f"{MARKUP} {MARKUP}.png")).to_be_visible()
+    expect(tab.dialog.get_by_role("heading", name=f"{MARKUP} Case {MARKUP}.png")).to_be_visible()
     expect(tab.page.locator("img[onerror]")).to_have_count(0)
 
 
@@ -111,7 +120,7 @@ def test_browsing_loads_only_what_is_on_screen(tab, library):
     on_screen = tiles.evaluate_all(
         "all => all.filter(tile => tile.getBoundingClientRect().top < innerHeight).length"
     )
-    assert len(tab.calls("/pictures/")) <= on_screen < tiles.count() < 90
+    assert len(tab.fetched_thumbnails()) == on_screen < tiles.count() < 90
 
     for shown in (80, 90):
         tiles.last.scroll_into_view_if_needed()

@@ -47,8 +47,9 @@ def grey_in_the_middle(tab):
     )
 
 
-def test_a_lesion_is_clicked_boxed_drawn_corrected_and_undone(search):
-    search.drop("Drop to open as the image", {"disks.png": picture(two_disks())})
+def test_a_lesion_is_clicked_boxed_drawn_corrected_and_undone(search, tmp_path):
+    (tmp_path / "disks.png").write_bytes(picture(two_disks()))
+    search.drop("Drop to open as the image", tmp_path / "disks.png")
     search.shows("Click the lesion")
     disk = pytest.approx([35, 25, 66, 56], abs=2)
     assert box_after(search, (50, 40)) == disk
@@ -61,7 +62,7 @@ def test_a_lesion_is_clicked_boxed_drawn_corrected_and_undone(search):
     search.page.get_by_text("Draw", exact=True).click()
     corners = (99.5, 69.5), (139.5, 69.5), (139.5, 99.5), (99.5, 99.5)
     assert box_after(search, *corners) == [100, 70, 140, 100]
-    search.shows("Searched with 40 × 30 px · 1,200 px")
+    search.shows("Searched with 40 × 30 px · 1,200 px²")
     search.page.get_by_text("Erase", exact=True).click()
     erased = search.searched(search.drag, [(137, 66), (137, 104)], SHAPE)
     assert 600 < erased["query"]["area_px"] <= 1170
@@ -100,7 +101,7 @@ def test_a_series_is_sent_once_then_scrolled_windowed_and_zoomed(search, client,
     middle = scans.VOXELS[2, 19:21, 23:25].mean()
     assert grey_in_the_middle(search) == pytest.approx((middle + 1350) / 1500 * 255, abs=2)
     search.drag([(5, 20), (15, 20)], CT_SHAPE, button="right")
-    expect(search.page.get_by_label("Window", exact=True)).not_to_have_value("1500")
+    expect(search.page.get_by_role("spinbutton", name="Window")).not_to_have_value("1500")
 
     search.page.keyboard.press("d")
     corners = [(24.5, 9.5), (33.5, 9.5), (33.5, 21.5), (24.5, 21.5)]
@@ -117,12 +118,13 @@ def test_a_series_is_sent_once_then_scrolled_windowed_and_zoomed(search, client,
     assert len(search.calls("/v1/pixels")) == 1
 
 
-def test_a_dropped_mask_offers_its_regions_and_is_searched_on_its_best_slices(search):
+def test_a_dropped_mask_offers_its_regions_and_is_searched_on_its_best_slices(search, tmp_path):
     search.choose("Choose files", {"ct.nii": nifti(scans.VOXELS, scans.AFFINE)})
     search.shows("Slice 4 of 7")
     labels = scans.LESION.astype(np.uint8)
     labels[5, 30:34, 5:9] = 2
-    search.drop("Drop to use as its mask", {"m.nii": nifti(labels, scans.AFFINE, flips=(0,))})
+    (tmp_path / "m.nii").write_bytes(nifti(labels, scans.AFFINE, flips=(0,)))
+    search.drop("Drop to use as its mask", tmp_path / "m.nii")
     search.shows("The mask holds 2 regions")
     query = search.searched(search.button("1").click)["query"]
     assert query["box"] == [25, 10, 41, 22]
@@ -135,8 +137,9 @@ def test_correcting_a_mask_keeps_its_pieces_and_holes(search):
     mask = np.zeros(SHAPE, np.uint8)
     mask[20:60, 20:60] = mask[80:100, 110:140] = 255
     mask[35:45, 35:45] = 0
-    files = {"a.png": picture(two_disks()), "a_mask.png": picture(mask)}
-    before = search.searched(search.choose, "Choose files", files)["query"]
+    search.choose("Choose files", {"a.png": picture(mask), "b.png": picture(two_disks())})
+    before = search.searched(search.button("Open b.png, with the other as its mask").click)["query"]
+    search.expect_refusal(422)  # Neither is named like a mask, so they were tried as a series.
     assert before["area_px"] == 1500 + 600
     search.page.keyboard.press("a")
     after = search.searched(search.drag, [(120, 90)], SHAPE)["query"]

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from casekin_app import synthetic
-from casekin_indexing.retrieval.kernel_cfml import DEFAULT_EMPHASIS
 from tests.support import scans
 from tests.support.collections import new_collection, send_batch, zipped
 from tests.support.files import picture
@@ -55,7 +54,7 @@ def test_the_slider_filters_and_opinions_ask_what_the_api_is_asked(results, clie
 
     expect_hits()
     slider = results.page.get_by_label("Emphasis")
-    assert float(slider.input_value()) == DEFAULT_EMPHASIS
+    assert float(slider.input_value()) == client.search(library, case=CASE).emphasis
     results.searched(slider.press, "Home")
     expect_hits(emphasis=0)
 
@@ -77,7 +76,8 @@ def test_the_slider_filters_and_opinions_ask_what_the_api_is_asked(results, clie
     results.searched(results.page.get_by_label("Order").select_option, "Shape")
     expect_hits(**asked, like=[liked], sort_by="shape")
 
-    results.page.get_by_label("Value").fill("500")
+    results.page.get_by_label("Field").select_option("area_mm2")
+    results.page.get_by_label("Value").fill("50000")
     results.searched(results.button("Add filter").click)
     results.shows("No case is left")
 
@@ -144,7 +144,7 @@ def test_a_query_and_a_hit_of_other_pixel_sizes_are_compared_at_one_scale(tab, l
 
 def test_the_map_places_the_query_among_cases_of_its_label(results):
     results.visit("Map")
-    results.shows("The query")
+    results.shows("The crosshair is the query")
     results.page.locator(".map canvas").press("ArrowLeft")
     expect(results.page.locator(".preview")).to_contain_text("synthetic rim-enhancing")
     results.button(re.compile("synthetic spiculated 30")).click()
@@ -163,6 +163,7 @@ def test_a_collection_of_whole_images_is_searched_without_marking(tab, client):
     reply = tab.searched(tab.choose, "Choose files", {"q.png": picture(np.eye(64, dtype=np.uint8))})
     assert reply["query"]["area_px"] == 64 * 64
     expect(tab.hits).to_have_count(6)
+    expect(tab.page.get_by_label("Emphasis")).to_be_hidden()
 
 
 def test_a_search_that_fails_takes_down_the_old_hits_and_can_be_tried_again(results):

@@ -44,7 +44,8 @@ def test_a_key_that_only_searches_is_offered_nothing_else(new_tab, server, clien
 
 
 def test_the_api_reference_works_with_the_pages_key_and_nothing_from_elsewhere(tab):
-    tab.page.goto("/docs#/keys/read_access")
+    tab.page.goto("/docs")
+    tab.page.locator("[data-path='/v1/me']").click()
     tab.page.get_by_role("button", name="Try it out").click()
     with tab.page.expect_response("**/v1/me") as reply:
         tab.page.get_by_role("button", name="Execute").click()

@@ -32,7 +32,9 @@ class _Revalidated(StaticFiles):
         status_code: int = 200,
     ) -> Response:
         response = super().file_response(full_path, stat_result, scope, status_code)
-        response.headers["Cache-Control"] = "no-cache"
+        # A browser asks for the icon again at each change of view.
+        is_icon = Path(full_path).name == "icon.svg"
+        response.headers["Cache-Control"] = "max-age=86400" if is_icon else "no-cache"
         return response
 
 

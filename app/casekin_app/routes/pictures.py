@@ -1,5 +1,6 @@
 """Pictures of stored cases. They are drawn when asked for, and never kept."""
 
+from base64 import b64encode
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -7,7 +8,8 @@ from pydantic import Field
 
 from casekin_app.access import CaseId, CollectionName, Reader
 from casekin_app.resources import Services
-from casekin_app.schemas.common import Request
+from casekin_app.schemas.common import Page, Request
+from casekin_app.schemas.viewing import Thumbnail, ThumbnailChoice
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.imaging.pictures import mask_png, render
 from casekin_indexing.services.catalogue import read_section
@@ -38,6 +40,9 @@ class View(SliceChoice):
     format: Literal["png", "jpeg"] = "png"
 
 
+_THUMBNAIL = View(slice=None, crop=True, size=256, format="jpeg")
+
+
 @router.get("/pictures/{id:path}", response_class=Response, responses=picture_of("png", "jpeg"))
 def read_picture(
     services: Services,
@@ -66,6 +71,23 @@ def read_picture(
         encoding=view.format,
     )
     return Response(picture, media_type=f"image/{view.format}")
+
+
+@router.post("/thumbnails")
+def read_thumbnails(
+    services: Services, visit: Reader, name: CollectionName, body: ThumbnailChoice
+) -> Page[Thumbnail]:
+    """The thumbnails of several cases in one call. An id that names no case is left out."""
+    items = []
+    for id in dict.fromkeys(body.ids):
+        try:
+            picture = read_picture(services, visit, name, id, _THUMBNAIL)
+        except CasekinError as error:
+            if error.code != "case_not_found":
+                raise
+        else:
+            items.append(Thumbnail(id=id, jpeg=b64encode(picture.body).decode()))
+    return Page(items=items)
 
 
 @router.get("/masks/{id:path}", response_class=Response, responses=picture_of("png"))

@@ -1,7 +1,11 @@
 """What a viewer needs to show an image and its regions."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from casekin_app.schemas.cases import Region
-from casekin_app.schemas.common import Metadata, Notice, Reply
+from casekin_app.schemas.common import Metadata, Notice, Reply, Request
 
 
 class SliceOutline(Reply):
@@ -32,6 +36,16 @@ class ImageNotes(Reply):
     metadata: Metadata
     region: TracedRegion | None = None
     warnings: tuple[Notice, ...] = ()
+
+
+class ThumbnailChoice(Request):
+    ids: list[Annotated[str, Field(pattern=r"^[^\x00]*$")]] = Field(max_length=32)
+
+
+class Thumbnail(Reply):
+    id: str
+    jpeg: str
+    """In Base64. It is the picture that the case's link `thumbnail` gives."""
 
 
 class Sample(Reply):

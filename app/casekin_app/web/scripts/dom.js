@@ -50,6 +50,12 @@ export function form(selector, submit, ...children) {
   return h(selector, { onsubmit }, children);
 }
 
+/** Each entry is a pair of a name and its value. */
+export function definitions(entries) {
+  const entry = ([name, value]) => [h("dt", {}, name), h("dd", {}, `${value}`)];
+  return h("dl", {}, entries.map(entry));
+}
+
 /** The first cell of each row heads it. */
 export function table(selector, headings, rows) {
   const head = headings.map((heading) => h(heading ? "th" : "td", {}, heading));

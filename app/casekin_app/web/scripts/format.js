@@ -24,7 +24,7 @@ export function extent({ box: [x0, y0, x1, y1], spacing_mm }) {
 }
 
 export function area({ area_mm2, area_px }) {
-  return area_mm2 ? `${number(area_mm2)} mm²` : `${number(area_px)} px`;
+  return area_mm2 ? `${number(area_mm2)} mm²` : `${number(area_px)} px²`;
 }
 
 export function moment(time) {

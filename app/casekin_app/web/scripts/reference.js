@@ -5,7 +5,6 @@ import { currentKey } from "./session.js";
 const reference = globalThis.SwaggerUIBundle({
   url: "/openapi.json",
   dom_id: "#reference",
-  deepLinking: true,
   validatorUrl: null, // It would send this server's address to another.
   onComplete: () => currentKey() && reference.preauthorizeApiKey("key", currentKey()),
 });

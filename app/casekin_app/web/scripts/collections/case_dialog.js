@@ -2,7 +2,7 @@
 
 import { address } from "../address.js";
 import { call, collectionPath, request } from "../api.js";
-import { button, field, fill, form, h } from "../dom.js";
+import { button, definitions, field, fill, form, h } from "../dom.js";
 import { moment } from "../format.js";
 import { regionFacts, viewerLink } from "../parts/case_tile.js";
 import { confirmDeletion, openDialog } from "../parts/dialogs.js";
@@ -88,7 +88,6 @@ function labelForm({ labels }, { label }, submit) {
 
 function factList({ region, patient, metadata, created_at }) {
   const own = { ...regionFacts(region), Patient: patient, Added: moment(created_at) };
-  const facts = [...Object.entries(own).filter(([, value]) => value), ...Object.entries(metadata)];
-  const entry = ([name, value]) => [h("dt", {}, name), h("dd", {}, `${value}`)];
-  return h("dl", {}, facts.map(entry));
+  const known = Object.entries(own).filter(([, value]) => value);
+  return definitions([...known, ...Object.entries(metadata)]);
 }

@@ -110,7 +110,7 @@ function creationForm({ recipes }) {
     "form.stack",
     create,
     h("h2", {}, "New collection"),
-    field("Name", name, "Letters, digits, dots and dashes, such as brain-tumours."),
+    field("Name", name, "Letters, digits, dots and dashes, such as liver-lesions."),
     field("Recipe", choice, summary),
     h("button.primary", {}, "Create"),
     status,

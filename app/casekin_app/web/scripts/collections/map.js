@@ -15,6 +15,9 @@ import { Scatter } from "./scatter.js";
 
 const MOST_POINTS = 5000;
 const HOVER_MILLISECONDS = 80;
+const HOW_TO_READ =
+  "Cases that a search finds alike lie close together. The model has seen their labels, so only " +
+  "an evaluation shows how well it tells new cases apart.";
 
 export async function mapView(context) {
   const { collection, signal } = context;
@@ -54,10 +57,10 @@ export async function mapView(context) {
       "div.sidebar",
       {},
       h("h2", {}, sampled ? `${number(points.length)} of the cases` : count(points.length, "case")),
-      h("p.muted", {}, "Cases that a search finds alike lie close together."),
+      h("p.muted", {}, HOW_TO_READ),
       labelChips(collection, scatter.labels, () => scatter.redraw()),
       result
-        ? h("p.map-key", {}, h("span", {}, "✚ The query"), h("span", {}, "◯ Its hits"))
+        ? h("p", {}, "The crosshair is the query, and the rings are its hits.")
         : h("p.muted", {}, searching, " first, to see the query placed here."),
       preview,
     ),

@@ -2,6 +2,7 @@
 
 import { markOf, NO_LABEL } from "../parts/labels.js";
 import { panning, steer } from "../viewer/steering.js";
+import { crosshair } from "../viewer/strokes.js";
 import { Surface } from "../viewer/surface.js";
 
 /** In the surface's own pixels: the longer side of the points, and the room around them. */
@@ -74,10 +75,14 @@ export class Scatter extends Surface {
     if (this.#shown.length <= MOST_NAMED_LABELS) {
       for (const { label, members, colour } of this.#shown) {
         const [x, y] = project([quantile(members, 0, 0.5), quantile(members, 1, 0.05)]);
-        write(context, label ?? NO_LABEL, [x, y - 30], 13, colour);
+        write(context, label ?? NO_LABEL, [x, y - 36], 13, colour);
       }
     }
-    if (this.#query) write(context, "✚", project(this.#query), 26, "#fff");
+    if (this.#query) {
+      const [x, y] = project(this.#query);
+      crosshair(context, [x, y], "#fff", [10, 24]);
+      write(context, "Query", [x + 52, y], 13, "#fff");
+    }
   }
 
   #pointAt(spot) {
@@ -97,9 +102,8 @@ export class Scatter extends Surface {
       const [ahead, aside] = [x * right + y * down, x * down + y * right];
       return ahead > 0 ? ahead + 2 * Math.abs(aside) : Infinity;
     };
-    const next = this.#current
-      ? this.#cheapest(this.#current.at, onwards)
-      : this.#cheapest(this.#query ?? this.view.centre, Math.hypot);
+    const from = this.#current?.at ?? this.#query ?? this.view.centre;
+    const next = this.#cheapest(from, this.#spots.includes(this.#current) ? onwards : Math.hypot);
     this.#pointAt(next);
     if (next) this.reveal(next.at);
   }

@@ -16,7 +16,7 @@ export function caseTile(collection, shown, open, ...extras) {
     shown.problem && h("span.problem", {}, "Set aside"),
     h("span.details.muted", { title: details }, details),
   );
-  const face = button([thumbnail(shown), caption], open, { kind: "face" });
+  const face = button([thumbnail(collection, shown), caption], open, { kind: "face" });
   return h("li.tile", { "data-case": shown.id }, face, extras);
 }
 

@@ -10,6 +10,8 @@ const CONTROLS = {
   independent_cases: "option for that, under Collections",
 };
 
+const ADVICE = { spacing_assumed: "If you know its pixel size, enter that under the image." };
+
 /** `kind` is "error", "warning" or "note". */
 export function notice(kind, message, ...actions) {
   const offered = actions.flat(Infinity).filter(Boolean);
@@ -25,7 +27,8 @@ export function warningNotice({ code, message }) {
   const worded = message.replace(/\w+_\w+/g, (name) =>
     Object.hasOwn(CONTROLS, name) ? CONTROLS[name] : name,
   );
-  return notice(code === "out_of_distribution" ? "error" : "warning", worded);
+  const advised = [worded, ADVICE[code]].filter(Boolean).join(" ");
+  return notice(code === "out_of_distribution" ? "error" : "warning", advised);
 }
 
 export function empty(title, advice, ...actions) {

@@ -56,6 +56,7 @@ export function filterEditor(collection, filter, changed) {
     value.value = "";
     update();
   };
+  const sizes = collection.model?.grid_mm ? ["area_mm2"] : [];
   showConditions();
   return h(
     "div.filters",
@@ -64,7 +65,10 @@ export function filterEditor(collection, filter, changed) {
     form(
       "form.row",
       add,
-      select([...collection.fields, "id"], null, { name: "field", "aria-label": "Field" }),
+      select([...new Set([...collection.fields, ...sizes, "id"])], null, {
+        name: "field",
+        "aria-label": "Field",
+      }),
       select(Object.entries(TESTS), null, { name: "test", "aria-label": "Test" }),
       value,
       h("button", {}, "Add filter"),

@@ -35,7 +35,8 @@ export function jobBoard({ collection, can, signal }, kind, { outcome, summary }
     const query = { kind, limit: 8 };
     const { items } = await call(collectionPath(collection.name, "jobs"), { query, signal });
     const entry = (job) => {
-      const words = job.state === "succeeded" ? summary(job) : capitalised(job.state);
+      const state = isOpen(job) ? "Under way" : capitalised(job.state);
+      const words = job.state === "succeeded" ? summary(job) : state;
       const content = [moment(job.created_at), h("span.muted.clipped", {}, words)];
       const attributes = { kind: "quiet", "data-job": job.id };
       return h(

@@ -1,7 +1,7 @@
 // The query beside one hit, at one scale, with what made them close.
 
 import { collectionPath, fetchBlob } from "../api.js";
-import { button, fill, h, table } from "../dom.js";
+import { button, definitions, fill, h, table } from "../dom.js";
 import { regionFacts, viewerLink } from "../parts/case_tile.js";
 import { openDialog } from "../parts/dialogs.js";
 import { attempt, loading } from "../parts/feedback.js";
@@ -48,15 +48,16 @@ export function compare({ collection, signal }, cases, first, searchWithCase) {
       dialog.close();
       searchWithCase(hit.id);
     };
-    const title = h("h3.row", {}, labelTag(collection, hit.label), h("span.clipped", {}, hit.id));
+    const name = h("span.muted.clipped", {}, `Case ${hit.id}`);
+    const title = h("h3.row", {}, labelTag(collection, hit.label), name);
     fill(position, `${place + 1} of ${cases.length}`);
     fill(right, title, loading("Loading the case…"));
     fill(
       facts,
+      h("div.row", {}, viewerLink(hit), button("Search with this case", restart)),
       closeness(hit),
       factsTable(measured, query.stack.notes.metadata, hit),
       !query.region.whole && outlineDifference(collection, query, hit, turn),
-      h("div.row", {}, viewerLink(hit), button("Search with this case", restart)),
     );
     attempt(right, async () => {
       const stack = await Stack.ofCase(collection.name, hit.id, turn);
@@ -107,14 +108,20 @@ function closeness({ closeness }) {
   );
 }
 
+/** Side by side, but for the fields that only the hit has. */
 function factsTable(measured, metadata, hit) {
   const [ours, theirs] = [measured, hit.region].map(regionFacts);
   const sizes = Object.keys(ours).map((name) => [name, ours[name], theirs[name]]);
-  const known = new Map(Object.entries(metadata));
-  const others = Object.entries(hit.metadata).map(([name, its]) => [name, known.get(name), its]);
-  const rows = [...sizes.filter(([, a, b]) => a || b), ...others];
+  const { shared = [], alone } = Object.groupBy(Object.entries(hit.metadata), ([name]) =>
+    Object.hasOwn(metadata, name) ? "shared" : "alone",
+  );
+  const fields = shared.map(([name, its]) => [name, metadata[name], its]);
+  const rows = [...sizes.filter(([, a, b]) => a || b), ...fields];
   const texts = rows.map((row) => row.map((cell) => `${cell ?? "–"}`));
-  return table("table.pairs", ["", "Query", "This case"], texts);
+  return [
+    table("table.pairs", ["", "Query", "This case"], texts),
+    alone && h("div.stack.tight", {}, h("h3", {}, "About this case"), definitions(alone)),
+  ];
 }
 
 function outlineDifference(collection, query, hit, signal) {

@@ -5,7 +5,8 @@ import { percent } from "../format.js";
 import { labelTag, markOf } from "../parts/labels.js";
 import { thumbnail } from "../parts/thumbnails.js";
 
-const SHOWN_AT_FIRST = 4;
+/** The others wait behind a button. */
+export const FIRST_LABELS = 4;
 
 export function differentialTable(collection, differential, aside, open) {
   const heading = h("div.row.spread", {}, h("h2", {}, "Differential"), aside);
@@ -20,7 +21,7 @@ export function differentialTable(collection, differential, aside, open) {
     bar(prevalence),
     nearest
       ? button(
-          [thumbnail(nearest), h("span.clipped", {}, nearest.id)],
+          [thumbnail(collection, nearest), h("span.clipped", {}, nearest.id)],
           () => open(examples, examples.indexOf(nearest)),
           { kind: "quiet.nearest", title: `Compare with ${nearest.id}` },
         )
@@ -28,7 +29,7 @@ export function differentialTable(collection, differential, aside, open) {
   ]);
   const headings = ["Label", calibrated && "Probability", "In the collection", "Nearest case"];
   const grid = table("table.differential", headings.filter(Boolean), rows);
-  const rest = [...grid.tBodies[0].rows].slice(SHOWN_AT_FIRST);
+  const rest = [...grid.tBodies[0].rows].slice(FIRST_LABELS);
   const unfold = ({ currentTarget }) => {
     for (const row of rest) row.hidden = false;
     rest[0].querySelector("button")?.focus();

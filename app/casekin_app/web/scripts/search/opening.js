@@ -10,18 +10,24 @@ import { Query } from "./query.js";
 
 const NAMED_LIKE_A_MASK = /mask|seg|label|roi|tumou?r|lesion|rtstruct/i;
 
-/** Several files are a DICOM series, unless they are two and one is named like a mask. */
+/**
+ * Several files are a DICOM series, unless they are two and one is named like a mask. Two that are
+ * not have `pairings` too: the ways to take them as an image and its mask.
+ */
 export async function fromFiles(all) {
-  const files = all.filter(({ file }) => !file.name.startsWith("."));
-  const masks = files.filter(({ file }) => NAMED_LIKE_A_MASK.test(file.name));
-  const mask = files.length === 2 && masks.length === 1 ? masks[0].file : undefined;
-  const images = files.map(({ file }) => file).filter((file) => file !== mask);
-  if (images.length === 1) {
-    return { title: images[0].name, origin: { image: images[0] }, mask: mask && { mask } };
-  }
+  const files = all.map(({ file }) => file).filter(({ name }) => !name.startsWith("."));
+  if (files.length === 1) return fromImage(files[0]);
+  const pairings =
+    files.length === 2 ? files.map((file, at) => fromImage(file, files[1 - at])) : [];
+  const named = pairings.filter(({ mask: { mask } }) => NAMED_LIKE_A_MASK.test(mask.name));
+  if (named.length === 1) return named[0];
   // Numbered, as files and folders are often named after their patient.
-  const image = await zip(images.map((file, place) => ({ path: `${place}`, file })));
-  return { title: `Series of ${count(images.length, "file")}`, origin: { image } };
+  const image = await zip(files.map((file, place) => ({ path: `${place}`, file })));
+  return { title: `Series of ${count(files.length, "file")}`, origin: { image }, pairings };
+}
+
+function fromImage(image, mask) {
+  return { title: image.name, origin: { image }, mask: mask && { mask } };
 }
 
 export function fromSample({ image_png, mask_png, spacing_mm }) {
@@ -29,9 +35,11 @@ export function fromSample({ image_png, mask_png, spacing_mm }) {
   return { title: "Synthetic sample", origin, mask: { mask: pngFromBase64(mask_png) } };
 }
 
-export function fromLink({ source, study_uid, series_uid, instance_uid, mask_series_uid }) {
+export function fromLink(link) {
+  const { source, study_uid, series_uid, instance_uid, mask_series_uid, mask_instance_uid } = link;
   const origin = { source, study_uid, series_uid, instance_uid };
-  return { title: `From ${source}`, origin, mask: mask_series_uid && { mask_series_uid } };
+  const mask = mask_series_uid && { mask_series_uid, mask_instance_uid };
+  return { title: `From ${source}`, origin, mask };
 }
 
 export async function openImage(title, origin, signal) {

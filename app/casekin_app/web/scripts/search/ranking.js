@@ -3,9 +3,6 @@
 import { button, checkbox, fill, h, select } from "../dom.js";
 import { filterEditor } from "../parts/filters.js";
 
-/** Where the slider rests until it is moved: the server's own default. */
-const USUAL_EMPHASIS = 0.7;
-
 const ASPECTS = { shape: "Shape", texture: "Margin and texture", encoder: "Learned features" };
 
 export function aspectName(aspect) {
@@ -20,12 +17,11 @@ export function rankingControls(collection, options, changed) {
   const slider = h("input", {
     type: "range",
     max: 1,
-    step: 0.05,
-    value: options.emphasis ?? USUAL_EMPHASIS,
+    step: 0.01,
     "aria-label": "Emphasis, from looks to diagnosis",
     onchange: () => set("emphasis", slider.value),
   });
-  const hasEmphasis = collection.recipe.metric.name === "kernel-cfml";
+  const emphasis = h("span.emphasis", { hidden: true }, "Looks", slider, "Diagnosis");
   const order = h("span");
   const option = (text, name) =>
     checkbox(text, { checked: options[name], onchange: ({ target }) => set(name, target.checked) });
@@ -57,7 +53,11 @@ export function rankingControls(collection, options, changed) {
   const toggle = button([], unfold, { "aria-expanded": "false" });
   filtered();
 
-  function offerAspects(aspects) {
+  /** Only a search's reply tells which controls the model has, and where the slider starts. */
+  function offer(result) {
+    if (emphasis.hidden) slider.value = result.emphasis;
+    emphasis.hidden = result.emphasis === null;
+    const aspects = Object.keys(result.hits[0]?.closeness ?? {});
     if (order.hasChildNodes() || aspects.length < 2) return;
     const choices = [["", "Overall"], ...aspects.map((each) => [each, aspectName(each)])];
     const onchange = ({ target }) => set("sortBy", target.value);
@@ -68,9 +68,9 @@ export function rankingControls(collection, options, changed) {
     "div.row.wide",
     {},
     h("h2.grow", {}, "Most similar cases"),
-    hasEmphasis && h("span.emphasis", {}, "Looks", slider, "Diagnosis"),
+    emphasis,
     order,
     toggle,
   );
-  return { element: h("div.stack.tight", {}, bar, drawer), offerAspects };
+  return { element: h("div.stack.tight", {}, bar, drawer), offer };
 }

@@ -7,10 +7,11 @@ import { caseTile } from "../parts/case_tile.js";
 import { attempt, empty, loading, warningNotice } from "../parts/feedback.js";
 import { removableChip } from "../parts/filters.js";
 import { iconButton } from "../parts/icons.js";
+import { fetchThumbnails } from "../parts/thumbnails.js";
 import { turns } from "../timing.js";
 import { sliceName } from "../viewer/controls.js";
 import { compare } from "./compare.js";
-import { differentialTable } from "./differential.js";
+import { differentialTable, FIRST_LABELS } from "./differential.js";
 import { rankingControls } from "./ranking.js";
 import { search } from "./state.js";
 
@@ -62,13 +63,18 @@ export function resultsPanel(context, searchWithCase) {
 
   function show(result) {
     search.result = result;
+    const examples = result.differential.flatMap(({ nearest }) => nearest ?? []);
+    fetchThumbnails(collection, [
+      ...result.hits.slice(0, PAGE),
+      ...examples.slice(0, FIRST_LABELS),
+    ]);
     const focused = element.contains(document.activeElement) && document.activeElement;
     const open = (cases, place) => compare(context, cases, place, searchWithCase);
     fill(searched, description(query, result.query));
     fill(waiting);
     fill(notices, result.warnings.map(warningNotice));
     fill(differential, differentialTable(collection, result.differential, searched, open));
-    ranking.offerAspects(Object.keys(result.hits[0]?.closeness ?? {}));
+    ranking.offer(result);
     const tiles = result.hits.map((hit, place) =>
       caseTile(
         collection,
@@ -155,7 +161,8 @@ function description({ stack, region: { slices, volume_ml } }, measured) {
   if (volume_ml) facts.push(`${number(volume_ml)} ml`);
   if (stack.notes.slices.length > 1) {
     const noun = slices.length > 1 ? "slices" : "slice";
-    facts.push(`${noun} ${slices.map(sliceName).join(", ")}`);
+    const names = slices.toSorted((a, b) => a - b).map(sliceName);
+    facts.push(`${noun} ${names.join(", ")}`);
   }
   return facts.join(" · ");
 }

@@ -51,13 +51,15 @@ export async function searchView(context) {
   }
 
   async function image(given) {
-    const { title, origin, mask } = given;
+    const { title, origin, mask, pairings = [] } = given;
     const volume = (choice, frame) =>
       button(choice, () => image({ ...given, origin: { ...origin, frame } }));
-    const remedies = ({ code, choices, mayPass }) =>
-      code === "frame_required"
-        ? choices.map(volume)
-        : mayPass && button("Try again", () => image(given));
+    const paired = (pair) =>
+      button(`Open ${pair.title}, with the other as its mask`, () => image(pair));
+    const remedies = ({ code, choices, mayPass }) => {
+      if (code === "frame_required") return choices.map(volume);
+      return mayPass ? button("Try again", () => image(given)) : pairings.map(paired);
+    };
     const opened = await opening((signal) => openImage(title, origin, signal), remedies);
     if (opened && mask) bench.useMask(mask);
   }

@@ -2,7 +2,7 @@
 
 import { shiftWindow, windowing } from "./navigation.js";
 import { panning } from "./steering.js";
-import { strokeLine } from "./viewport.js";
+import { crosshair, strokeLine } from "./strokes.js";
 
 const MARKING = "#7cd4ff";
 const ERASING = "#ff8a7a";
@@ -116,9 +116,6 @@ export class Marker {
       const line = boxed ? [points[0], [x, y0], points.at(-1), [x0, y]] : points;
       strokeLine(context, line, this.#tool === "erase" ? ERASING : MARKING, boxed);
     }
-    for (const turn of this.#cursor ? [0, 0.5, 1, 1.5] : []) {
-      const at = (far) => [x + far * Math.cos(turn * Math.PI), y + far * Math.sin(turn * Math.PI)];
-      strokeLine(context, [at(4), at(12)], MARKING, false);
-    }
+    if (this.#cursor) crosshair(context, [x, y], MARKING, [4, 12]);
   }
 }

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
+import { strokeLine } from "./strokes.js";
 import { clamp, Surface } from "./surface.js";
 
 const OUTLINE = "#ffc800";
@@ -94,14 +95,4 @@ export class Viewport extends Surface {
     this.#scaleBar.style.width = `${length * perUnit}px`;
     fill(this.#scaleBar, `${number(length)} ${this.stack.spacing ? "mm" : "px"}`);
   }
-}
-
-/** With a dark edge, so that it shows on bright tissue too. */
-export function strokeLine(context, points, colour, closed) {
-  context.beginPath();
-  for (const point of [points[0], ...points]) context.lineTo(...point);
-  if (closed) context.closePath();
-  Object.assign(context, { lineCap: "round", lineJoin: "round" });
-  Object.assign(context, { strokeStyle: "#0006", lineWidth: 3 }).stroke();
-  Object.assign(context, { strokeStyle: colour, lineWidth: 1.5 }).stroke();
 }
