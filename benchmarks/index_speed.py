@@ -57,8 +57,8 @@ def measure(backend: Backend, examples: list[Example]) -> tuple[Row, str]:
         peer_ms=float(np.mean([clock(theirs, query) for query in queries])),
     )
     return row, (
-        f"Over {len(queries)} real queries, the index's recall@{K} was {recall:.3f}. Under a filter "
-        f"that admits 0.1% of the cases, {exact} of them had exactly the true top {K}."
+        f"Over {len(queries)} real queries, the index's recall@{K} was {recall:.3f}. Under a "
+        f"filter that admits 0.1% of the cases, {exact} had exactly the true top {K}."
     )
 
 

@@ -27,7 +27,7 @@ _REPEATS = 30
 def measure(
     data_dir: Path, queries: list[Example], largest: int = MOST
 ) -> tuple[list[Row], str, list[dict[str, str]]]:
-    """Grow the collection in `data_dir`: the race against flat FAISS, its note, and each size's figures."""
+    """Grow the collection in `data_dir`. Gives the race with FAISS, its note, and the figures."""
     lines, stored = [], 0
     with open_backend(Settings(data_dir=data_dir), "tool") as backend:
         _, live = LiveModels(backend).current(COLLECTION)

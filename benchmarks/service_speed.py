@@ -60,8 +60,9 @@ def measure(workload: Workload, data_dir: Path) -> tuple[list[Row], str]:
     ]
     scored = min(SCORED_QUERIES, len(workload.queries))
     return rows, (
-        f"Both services held {workload.size:,} cases. On {scored} queries of other patients, mAP was "
-        f"{ours.mean_average_precision:.1%} for Casekin and {theirs.mean_average_precision:.1%} for the peer."
+        f"Both services held {workload.size:,} cases. On {scored} queries of other patients, "
+        f"mAP was {ours.mean_average_precision:.1%} for Casekin and "
+        f"{theirs.mean_average_precision:.1%} for the peer."
     )
 
 

@@ -23,7 +23,7 @@ class Cohort:
 
 
 def cohort(patient_labels, *, slices=3, signal=1.0, seed=0):
-    """The first descriptor tells the label, at the same places for any seed. The second is noise."""
+    """The first descriptor tells the label, in the same way for any seed. The second is noise."""
     rng = np.random.default_rng(seed + 1)
     groups = np.repeat(np.arange(len(patient_labels)), slices)
     labels = np.asarray(patient_labels)[groups]

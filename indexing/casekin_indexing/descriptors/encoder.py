@@ -71,7 +71,8 @@ def view(region: Region, extent: int, side: int) -> Floats:
         low, high = low - _CALIBRATED_MARGIN, high + _CALIBRATED_MARGIN
     else:
         low, high = np.quantile(region.pixels[::4, ::4], _WINDOW).tolist()
-    return np.clip((picture - low) / (high - low or 1), 0, 1)
+    windowed: Floats = np.clip((picture - low) / (high - low or 1), 0, 1)
+    return windowed
 
 
 def pools(height: float, width: float, cells: int) -> Floats:

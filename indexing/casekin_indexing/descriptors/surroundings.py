@@ -36,7 +36,8 @@ class Surroundings(Descriptor):
         samples = cv2.remap(
             region.pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        cells = relative_brightness(samples, region).reshape(_RINGS, _SAMPLES, _SECTORS, _SAMPLES)
+        brightness = relative_brightness(np.asarray(samples, np.float32), region)
+        cells = brightness.reshape(_RINGS, _SAMPLES, _SECTORS, _SAMPLES)
         maps = np.stack([cells.mean(axis=(1, 3)), 2 * cells.std(axis=(1, 3))])
         right, left = maps[..., : _SECTORS // 2], maps[..., ::-1][..., : _SECTORS // 2]
         return np.concatenate([right + left, np.abs(right - left)]).ravel()

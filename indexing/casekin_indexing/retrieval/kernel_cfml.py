@@ -59,7 +59,8 @@ class KernelSpace(Space):
 
     def read(self, features: Features, forget: Forgotten | None = None) -> Reading:
         slices = fuse(self.bases, features)
-        position, probabilities = np.empty(0), None
+        position: Floats = np.empty(0)
+        probabilities = None
         if self.diagnosis:
             position = self.diagnosis.position(self._scores(self.diagnosis, slices, forget))
             probabilities = position if self.diagnosis.calibration else None

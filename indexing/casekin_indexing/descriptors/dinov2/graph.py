@@ -1,6 +1,7 @@
 """DINOv2's transformer blocks as an ONNX graph with integer matrix products."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
@@ -27,7 +28,7 @@ def build_graph(weights: Mapping[str, Array], layers: Sequence[int]) -> bytes:
         stream = graph.node("Add", stream, graph.attention(standard, block))
         stream = graph.node("Add", stream, graph.perceptron(graph.standardise(stream), block))
         outputs[index + 1] = standard = graph.standardise(stream)
-    shape = [1, "token", graph.width]
+    shape: list[int | str] = [1, "token", graph.width]
     model = helper.make_model(
         helper.make_graph(
             graph.nodes,
@@ -57,7 +58,7 @@ class _Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def node(self, kind: str, *inputs: str | Array, domain: str = "", **options: float) -> str:
+    def node(self, kind: str, *inputs: str | Array, domain: str = "", **options: Any) -> str:
         names = [self.constant(item) if isinstance(item, np.ndarray) else item for item in inputs]
         output = f"{kind}{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], None, None, domain, **options))
