@@ -9,7 +9,13 @@ from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowStatus
 
 from casekin_indexing.chores import repeating
 from casekin_indexing.services.backend import Backend, open_backend
-from casekin_indexing.services.housekeeping import BEATS_PER_TIMEOUT, Pulse, dispatch_tasks, tidy
+from casekin_indexing.services.housekeeping import (
+    BEATS_PER_TIMEOUT,
+    Pulse,
+    dispatch_tasks,
+    has_new_work,
+    tidy,
+)
 from casekin_indexing.services.inbox.starting import join_quiet
 from casekin_indexing.services.running import Runner
 from casekin_indexing.settings import Settings
@@ -19,6 +25,7 @@ from casekin_indexing.storage.outage import Outage
 
 log = structlog.get_logger()
 
+_LOOK_SECONDS = 0.05
 _TIDY_SECONDS = 600
 _GRACE_SECONDS = 10
 _ACTIVE = ["DELAYED", "ENQUEUED", "PENDING"]
@@ -46,6 +53,7 @@ def working(settings: Settings) -> Iterator[None]:
         timeout = settings.worker_timeout_seconds
         try:
             with (
+                repeating(watch.look_for_work, _LOOK_SECONDS),
                 repeating(watch.take_over, timeout / BEATS_PER_TIMEOUT),
                 repeating(watch.reconcile, timeout),
                 repeating(keep_house, _TIDY_SECONDS),
@@ -87,8 +95,8 @@ def _launch(backend: Backend, runner: Runner) -> None:
         attempt(task_id)
 
     DBOS.launch()
-    DBOS.register_queue(queue.SHORT_QUEUE, worker_concurrency=threads, polling_interval_sec=0.05)
-    DBOS.register_queue(queue.LONG_QUEUE, worker_concurrency=1, polling_interval_sec=0.25)
+    DBOS.register_queue(queue.SHORT_QUEUE, worker_concurrency=threads, polling_interval_sec=1)
+    DBOS.register_queue(queue.LONG_QUEUE, worker_concurrency=1, polling_interval_sec=0.5)
 
 
 class _Watch:
@@ -97,6 +105,11 @@ class _Watch:
     def __init__(self, backend: Backend, runner: Runner, pulse: Pulse) -> None:
         self._backend, self._runner, self._pulse = backend, runner, pulse
         self._idle: set[str] = set()
+
+    def look_for_work(self) -> None:
+        """DBOS's own poll costs several times as much, even when no thread is free."""
+        if self._runner.has_room and has_new_work(self._backend):
+            DBOS.wake_queue(queue.SHORT_QUEUE)
 
     def take_over(self) -> None:
         # In this order, since a worker beats before it claims anything.

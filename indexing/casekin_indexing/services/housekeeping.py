@@ -15,6 +15,7 @@ from casekin_indexing.services.settling import settle
 from casekin_indexing.services.uploads import discard
 from casekin_indexing.storage.database import insert_new
 from casekin_indexing.storage.images import drop_unused_images
+from casekin_indexing.storage.queue import LONG_KINDS
 from casekin_indexing.storage.tables import collections, jobs, now, remains, tasks, uploads, workers
 
 log = structlog.get_logger()
@@ -22,6 +23,12 @@ log = structlog.get_logger()
 UPLOAD_LIFETIME = timedelta(hours=24)
 JOB_LIFETIME = timedelta(days=90)
 BEATS_PER_TIMEOUT = 6
+
+_NEW_TASK = (
+    sa.select(tasks.c.id)
+    .where(tasks.c.attempts == 0, *(tasks.c.kind != kind for kind in LONG_KINDS))
+    .limit(1)
+)
 
 
 class Pulse:
@@ -60,6 +67,12 @@ class Pulse:
     def _strike_off(self, names: set[str]) -> None:
         with self._database.writing() as connection:
             connection.execute(sa.delete(workers).where(workers.c.id.in_(names)))
+
+
+def has_new_work(backend: Backend) -> bool:
+    """Whether any short task is yet to be begun."""
+    with backend.database.glancing() as connection:
+        return connection.scalar(_NEW_TASK) is not None
 
 
 def dispatch_tasks(backend: Backend, in_hand: Container[str]) -> None:

@@ -21,7 +21,7 @@ from casekin_indexing.services.settling import awaiting
 from casekin_indexing.services.tasks import Overtaken, Superseded, finishing, lock_owner
 from casekin_indexing.storage.blobs import MissingBlob
 from casekin_indexing.storage.outage import Outage
-from casekin_indexing.storage.queue import Task
+from casekin_indexing.storage.queue import LONG_KINDS, Task
 from casekin_indexing.storage.tables import jobs, tasks
 
 log = structlog.get_logger()
@@ -59,8 +59,14 @@ class Runner:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self.running: set[str] = set()
+        self._long: set[str] = set()
         self._counted: set[str] = set()
         self._one_suspect = threading.Lock()
+
+    @property
+    def has_room(self) -> bool:
+        """Whether a thread is free for a short task."""
+        return len(self.running) - len(self._long) < self._backend.settings.threads
 
     def run(self, task_id: str) -> None:
         """Waits out an outage, however long it lasts."""
@@ -68,6 +74,8 @@ class Runner:
         try:
             with suppress(Superseded), ExitStack() as turn:
                 task = _patiently(self._backend, None, lambda: _find(self._backend, task_id))
+                if task.kind in LONG_KINDS:
+                    self._long.add(task_id)
                 if task.attempts >= _DEATHS_BEFORE_SPLIT:
                     # Or a guilty task would take the same neighbour down with it every time.
                     turn.enter_context(self._one_suspect)
@@ -75,8 +83,8 @@ class Runner:
                 self._counted.add(task_id)
                 self._persist(task)
         finally:
-            self._counted.discard(task_id)
-            self.running.discard(task_id)
+            for held in (self._counted, self._long, self.running):
+                held.discard(task_id)
 
     def excuse(self) -> None:
         """A worker that is told to stop has not died of the tasks that it leaves unfinished."""

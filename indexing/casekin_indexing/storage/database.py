@@ -71,7 +71,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """A connection on which every statement sees the same moment."""
-        with self._connection() as connection:
+        with self.glancing() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -81,7 +81,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that commits when the block ends. Keep slow work out of it."""
-        with self._connection() as connection:
+        with self.glancing() as connection:
             if self.is_sqlite:
                 # A deferred transaction fails at once when it meets a writer; this one waits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -94,7 +94,7 @@ class Database:
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         """A transaction that may change tables, and that no other of its kind overlaps."""
-        with self._connection() as connection:
+        with self.glancing() as connection:
             if self.is_sqlite:
                 # SQLite alters a table by dropping it, which would cascade to the rows of others.
                 connection.detach()
@@ -113,13 +113,14 @@ class Database:
         """
         if not self.is_sqlite:
             return True
-        with self._connection() as connection:
+        with self.glancing() as connection:
             connection.detach()
             connection.exec_driver_sql("PRAGMA busy_timeout=250")
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def glancing(self) -> Iterator[sa.Connection]:
+        """The cheapest connection, for a single query."""
         with reaching_database(), self.engine.connect() as connection:
             yield connection
 

@@ -25,6 +25,7 @@ WORKFLOW = "run_task"
 SHORT_QUEUE = "short"
 LONG_QUEUE = "long"
 """For tasks that take minutes, so that they hold up no ingest."""
+LONG_KINDS = ("evaluate", "pull")
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Queue:
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "workflow_id": task_id,
-            "queue_name": LONG_QUEUE if kind in ("evaluate", "pull") else SHORT_QUEUE,
+            "queue_name": LONG_QUEUE if kind in LONG_KINDS else SHORT_QUEUE,
             "app_version": APPLICATION_VERSION,
             "priority": priority,
             "serialization_type": WorkflowSerializationFormat.PORTABLE,
