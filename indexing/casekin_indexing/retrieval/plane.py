@@ -12,6 +12,8 @@ from casekin_indexing.arrays import Floats, Rows
 from casekin_indexing.retrieval.metric import Space
 
 LANDMARKS = 64
+# At a search's own emphasis, each label's cases would all but share one point.
+_EMPHASIS = 0.4
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,12 @@ class Plane:
 
     def positions(self, space: Space, vectors: Rows) -> Floats:
         """(case, 2), from the distances to the landmarks alone."""
-        distances = space.distances(vectors, self.landmarks)
+        distances = space.distances(vectors, self.landmarks, _EMPHASIS)
         return (distances - self.centre) @ self.axes
 
 
 def fit_plane(space: Space, landmarks: Sequence[Floats]) -> Plane:
-    distances = np.asarray(space.distances(landmarks, landmarks), np.float64)
+    distances = np.asarray(space.distances(landmarks, landmarks, _EMPHASIS), np.float64)
     centring = np.eye(len(landmarks)) - 1 / len(landmarks)
     spreads, directions = np.linalg.eigh(-0.5 * centring @ distances @ centring)
     axes = np.zeros((len(landmarks), 2))
