@@ -11,6 +11,13 @@ from playwright.sync_api import expect, sync_playwright
 LAPTOP = {"width": 1366, "height": 768}
 PATIENCE_MS = 25_000
 
+_BLANK = '<!doctype html><link rel="icon" href="data:,">'
+_SIGN_IN = """(key) => {
+  localStorage.clear();
+  sessionStorage.clear();
+  if (key) sessionStorage.setItem("casekin.key", key);
+}"""
+
 
 @contextmanager
 def chromium():
@@ -27,15 +34,10 @@ def chromium():
 class Tab:
     """One user's tab, and a record of what it asked for and complained of."""
 
-    def __init__(self, browser, url, key=None):
+    def __init__(self, browser, url):
         self.url = url
-        stored = [{"origin": url, "localStorage": [{"name": "casekin.key", "value": key}]}]
-        self.page = browser.new_page(
-            base_url=url,
-            viewport=LAPTOP,
-            color_scheme="null",  # Or Playwright would force a light one on the report's frame.
-            storage_state={"origins": stored} if key else None,
-        )
+        # Playwright's own colour scheme would override the one that the report's frame inherits.
+        self.page = browser.new_page(base_url=url, viewport=LAPTOP, color_scheme="null")
         self.page.set_default_timeout(PATIENCE_MS)
         self.requests, self.complaints = [], []
         self.page.context.on("request", lambda request: self.requests.append(request))
@@ -48,6 +50,18 @@ class Tab:
     def _hear(self, message):
         if message.type == "error":
             self.complaints.append(message.text)
+
+    def start_afresh(self, key):
+        """Forgets everything, and signs in unless `key` is None. A new tab would cost far more."""
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.route(
+            "/blank", lambda route: route.fulfill(content_type="text/html", body=_BLANK)
+        )
+        self.page.goto("/blank")
+        self.page.unroute_all()
+        self.page.evaluate(_SIGN_IN, key)
+        self.requests.clear()
+        self.complaints.clear()
 
     def open(self, view, collection, **parameters):
         self.page.goto(f"/#/{view}?{urlencode({'collection': collection, **parameters})}")

@@ -15,7 +15,8 @@ _FINDINGS = """async () => (await axe.run({ iframes: false, resultTypes: ["viola
 
 class CheckedTab(Tab):
     def assert_accessible(self):
-        self.page.evaluate(AXE.read_text())
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text())
         assert self.page.evaluate(_FINDINGS) == []
 
     def expect_refusal(self, status):
@@ -33,22 +34,21 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def new_tab(browser):
-    tabs = []
+@pytest.fixture(scope="module")
+def site(server):
+    """The server that a module's tab is on."""
+    return server
 
-    def opened(server, key=ADMIN_KEY):
-        tabs.append(tab := CheckedTab(browser, server.url, key))
-        return tab
 
-    yield opened
-    for tab in tabs:
-        tab.page.close()
-        own = (f"{tab.url}/", f"blob:{tab.url}/", "data:")
-        assert [each.url for each in tab.requests if not each.url.startswith(own)] == []
-        assert tab.complaints == []
+@pytest.fixture(scope="module")
+def shared_tab(browser, site):
+    return CheckedTab(browser, site.url)
 
 
 @pytest.fixture
-def tab(new_tab, server):
-    return new_tab(server)
+def tab(shared_tab):
+    shared_tab.start_afresh(ADMIN_KEY)
+    yield shared_tab
+    own = (f"{shared_tab.url}/", f"blob:{shared_tab.url}/", "data:")
+    assert [each.url for each in shared_tab.requests if not each.url.startswith(own)] == []
+    assert shared_tab.complaints == []

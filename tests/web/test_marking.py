@@ -42,7 +42,8 @@ def grey_in_the_middle(tab):
     return tab.canvas.evaluate(
         """async (canvas) => {
           await new Promise(requestAnimationFrame);
-          return canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data[0];
+          const [x, y] = [canvas.width / 2, canvas.height / 2];
+          return canvas.getContext("2d").getImageData(x, y, 1, 1).data[0];
         }"""
     )
 

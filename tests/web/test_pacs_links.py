@@ -28,9 +28,9 @@ class Pacs(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def hospital(tmp_path_factory):
+def site(tmp_path_factory):
     """A server that knows a viewer's address."""
-    with Server(tmp_path_factory.mktemp("hospital") / "data", viewer_url=VIEWER) as running:
+    with Server(tmp_path_factory.mktemp("site") / "data", viewer_url=VIEWER) as running:
         yield running
 
 
@@ -41,9 +41,9 @@ def studies():
 
 
 @pytest.fixture(scope="module")
-def name(hospital, studies):
+def name(site, studies):
     """A collection, beside a source called `archive` that has every study."""
-    with hospital.client() as client, ThreadingHTTPServer(("127.0.0.1", 0), Pacs) as pacs:
+    with site.client() as client, ThreadingHTTPServer(("127.0.0.1", 0), Pacs) as pacs:
         pacs.series = {each.uids["series_uid"]: each.images for each in studies}
         pacs.series |= {each.seg.SeriesInstanceUID: [each.seg] for each in studies}
         threading.Thread(target=pacs.serve_forever, args=(0.05,), daemon=True).start()
@@ -56,9 +56,10 @@ def name(hospital, studies):
 
 
 @pytest.fixture
-def tab(new_tab, hospital, name):
-    with hospital.client() as client:
-        return new_tab(hospital, client.create_key("viewer", ["search", "identifiers"]).key)
+def tab(tab, site):
+    with site.client() as client:
+        tab.start_afresh(client.create_key("viewer", ["search", "identifiers"]).key)
+    return tab
 
 
 def test_a_viewers_link_lands_on_its_series_ready_to_outline(tab, name, studies):

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 from tests.support.server import ADMIN_KEY
 
 
-def test_the_printed_link_signs_in_and_leaves_the_address_bar(new_tab, server, library):
-    tab = new_tab(server, key=None)
+def test_the_printed_link_signs_in_and_leaves_the_address_bar(tab, library):
+    tab.start_afresh(key=None)
     tab.page.goto(f"/#key={ADMIN_KEY}")
     expect(tab.page.get_by_role("link", name="Collections", exact=True)).to_be_visible()
     assert ADMIN_KEY not in tab.page.url
@@ -16,8 +16,8 @@ def test_the_printed_link_signs_in_and_leaves_the_address_bar(new_tab, server, l
     assert ADMIN_KEY not in tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 
-def test_a_wrong_key_is_explained_and_the_right_one_goes_on_to_the_link(new_tab, server, library):
-    tab = new_tab(server, key=None)
+def test_a_wrong_key_is_explained_and_the_right_one_goes_on_to_the_link(tab, library):
+    tab.start_afresh(key=None)
     tab.open("search", library, case="synthetic-004-0")
     tab.page.get_by_label("API key").fill("wrong")
     tab.page.keyboard.press("Enter")
@@ -31,8 +31,8 @@ def test_a_wrong_key_is_explained_and_the_right_one_goes_on_to_the_link(new_tab,
     assert ADMIN_KEY not in tab.page.evaluate("JSON.stringify(localStorage)")
 
 
-def test_a_key_that_only_searches_is_offered_nothing_else(new_tab, server, client, library):
-    tab = new_tab(server, client.create_key("reader", ["search"], [library]).key)
+def test_a_key_that_only_searches_is_offered_nothing_else(tab, client, library):
+    tab.start_afresh(client.create_key("reader", ["search"], [library]).key)
     tab.open("cases", library)
     tab.page.locator(".tile .face").first.click()
     expect(tab.dialog.get_by_role("link", name="Find similar cases")).to_be_visible()

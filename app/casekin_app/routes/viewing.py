@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -109,6 +110,11 @@ def trace_regions(services: Services, pacs: Pacs, form: Annotated[ImageForm, MUL
 @router.get("/samples")
 def list_samples() -> Page[Sample]:
     """Lesions to try, drawn from formulas and from no patient."""
+    return _samples()
+
+
+@cache
+def _samples() -> Page[Sample]:
     return Page(
         items=[
             Sample(

@@ -14,7 +14,10 @@ import { workbench } from "./workbench.js";
 
 export async function searchView(context) {
   const { collection, parameters } = context;
-  const wholeImages = await holdsWholeImages(context);
+  const [wholeImages, linkedCase] = await Promise.all([
+    holdsWholeImages(context),
+    parameters.case ? openCase(collection.name, parameters.case, context.signal) : null,
+  ]);
   const [status, body] = [h("div.opening"), h("div.search-body")];
   const nextOpening = turns(context.signal);
   const nextQuery = turns(context.signal);
@@ -82,12 +85,12 @@ export async function searchView(context) {
 
   searchIn(collection.name);
   if (parameters.case || parameters.source) {
-    searchWith(null); // Another patient's image must not stay up if this one fails to open.
+    searchWith(linkedCase); // Another patient's image must not stay up if this one fails to open.
     // The address would otherwise go on naming an image after another has been opened.
     history.replaceState(null, "", address("search", { collection: collection.name }));
-    const linked = parameters.case ? open.stored(parameters.case) : image(fromLink(parameters));
-    linked.then(() => search.query || show());
-  } else show();
+  }
+  if (parameters.source) image(fromLink(parameters)).then(() => search.query || show());
+  else show();
   return element;
 }
 
