@@ -1,6 +1,7 @@
 """Run the API, and by default a worker beside it, until the process is told to stop."""
 
 import socket
+import ssl
 import sys
 import threading
 from contextlib import ExitStack
@@ -33,6 +34,8 @@ def serve(
     tls: tuple[Path, Path] | None,
 ) -> None:
     lifetime.prepare(settings.log_level)
+    if tls:
+        _check_certificate(*tls)
     listener, dicom, beside_api = _listen(host, port), _listen_for_dicom(settings), ExitStack()
     key_is_new = settings.admin_key is None and not settings.admin_key_file.exists()
     with open_backend(settings, "tool"):  # A bad setting fails here, with its own message.
@@ -80,6 +83,14 @@ def serve(
         lifetime.on_stop_signal()
         Server(config).run([listener])
     lifetime.leave()
+
+
+def _check_certificate(certificate: Path, key: Path) -> None:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except ssl.SSLError:
+        message = f"{certificate} and {key} are not a PEM certificate and its unencrypted key."
+        raise CasekinError("invalid_setting", message) from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,12 +1,13 @@
 """Settings, from environment variables that begin with `CASEKIN_`. All work when unset."""
 
 import os
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 _VIEWER_TEMPLATE = r"^https?://([^{}\s]|\{(study_uid|series_uid|instance_uid|accession)\})+$"
 
@@ -14,6 +15,16 @@ _VIEWER_TEMPLATE = r"^https?://([^{}\s]|\{(study_uid|series_uid|instance_uid|acc
 def _cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 8)
+
+
+def _origins(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    origins = [origin.strip() for origin in given.split(",")]
+    for origin in origins:
+        if not re.fullmatch(r"\*|https?://[^/]+", origin):
+            raise ValueError(f"{origin!r} is not an origin, such as https://viewer.example")
+    return origins
 
 
 class Settings(BaseSettings):
@@ -31,7 +42,7 @@ class Settings(BaseSettings):
     """A worker that is silent for this long is taken for dead, and its tasks go to the others."""
     max_requests: int = Field(default=64, ge=1)
     """Requests that an API process holds at once. It answers further ones with 429."""
-    cors_origins: tuple[str, ...] = ()
+    cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_origins)] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     quiet_seconds: float = Field(default=10, gt=0, le=86_400)

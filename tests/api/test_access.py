@@ -6,6 +6,7 @@ import pytest
 from casekin_app.client import ApiError
 from tests.support.collections import lesion, new_collection
 from tests.support.server import ADMIN_KEY, finished
+from tests.support.state import all_rows
 
 ALL_SCOPES = ["search", "write", "admin", "identifiers"]
 OPEN_TO_ALL = {"/health", "/health/live", "/metrics"}
@@ -136,7 +137,7 @@ def test_the_audit_log_has_who_saw_and_deleted_what_and_who_was_refused(server, 
     assert {(entry.collection, entry.address) for entry in entries} == {(name, "127.0.0.1")}
 
 
-def test_logs_and_metrics_hold_route_templates_and_no_secret(server, client, http, guarded):
+def test_logs_metrics_and_rows_hold_no_key_or_patient_id(server, client, http, guarded):
     key = client.create_key("logged", ["write"]).key
     reply = http.delete(
         f"/v1/collections/{guarded[0]}/patients/Doe-Jane",
@@ -149,7 +150,7 @@ def test_logs_and_metrics_hold_route_templates_and_no_secret(server, client, htt
     assert "casekin_workers 1.0" in metrics
     assert (route, 404) in {(entry["route"], entry["status"]) for entry in server.events("request")}
     for secret in ("Doe-Jane", key, ADMIN_KEY):
-        assert secret not in metrics + server.output()
+        assert secret not in metrics + server.output() + repr(all_rows(server))
 
 
 @pytest.mark.parametrize("path", ["/", "/health", "/v1/me", "/nowhere"])

@@ -109,6 +109,15 @@ def test_a_damaged_backup_is_refused_before_anything_is_written(taken, tmp_path,
     assert all_blobs(target) == {}
 
 
+def test_a_backup_names_the_files_that_the_store_has_lost(taken, tmp_path):
+    target = Server(tmp_path / "data")
+    restore_into(target, taken[0])
+    lost = next(key for key in all_blobs(target) if "/pixels/" in key)
+    (target.data_dir / "store" / lost).unlink()
+    with settings_of(target) as settings:
+        assert backup.back_up(settings, tmp_path / "backup", quietly).lost == [lost]
+
+
 def test_a_backup_from_the_first_version_is_migrated_on_the_way(tmp_path):
     folder = tmp_path / "old"
     folder.mkdir()

@@ -13,6 +13,7 @@ from tests.support.collections import batch, lesion
 from tests.support.server import ADMIN_KEY, CASEKIN, Server, wait_until
 
 VIEWER = "https://viewer.example"
+FORM = b'--x\r\nContent-Disposition: form-data; name="case"\r\n\r\n1\r\n--x--\r\n'
 SMALL_DISK = ("unshare", "--map-root-user", "--mount", "sh", "-c")
 
 
@@ -31,7 +32,9 @@ def server(tmp_path_factory):
         except (OSError, subprocess.CalledProcessError):
             pytest.skip(f"needs a working {needed[0]}")
     tls = ("--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem")
-    running = Server(folder / "data", *tls, max_requests=2, cors_origins=f'["{VIEWER}"]')
+    running = Server(
+        folder / "data", *tls, max_requests=2, cors_origins=f"http://a.example, {VIEWER}"
+    )
     running.program = (*program, CASEKIN)
     running.trust = ssl.create_default_context(cafile=folder / "cert.pem")
     with running:
@@ -45,6 +48,17 @@ def http(server):
         base_url=server.url, verify=server.trust, headers=headers, trust_env=False, timeout=60
     ) as connected:
         yield connected
+
+
+def hold(server, path):
+    """The socket of a request that has been let in, and whose body is yet to come."""
+    plain = socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=60)
+    held = server.trust.wrap_socket(plain, server_hostname="127.0.0.1")
+    head = f"POST {path} HTTP/1.1\r\nHost: casekin\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
+    body = f"Content-Type: multipart/form-data; boundary=x\r\nContent-Length: {len(FORM)}\r\n"
+    held.sendall(f"{head}{body}Expect: 100-continue\r\n\r\n".encode())
+    assert b" 100 " in held.recv(100)
+    return held
 
 
 def test_tls_is_served_and_insisted_on(server, http):
@@ -65,20 +79,11 @@ def test_only_the_listed_origin_is_allowed(http):
 
 
 def test_uploads_leave_room_for_searches_and_a_full_server_says_so(server, http):
-    def hold(path):
-        """A request whose body never comes."""
-        plain = socket.create_connection(("127.0.0.1", httpx.URL(server.url).port))
-        held = stalled.enter_context(server.trust.wrap_socket(plain, server_hostname="127.0.0.1"))
-        head = f"POST {path} HTTP/1.1\r\nHost: casekin\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
-        body = "Content-Type: multipart/form-data; boundary=x\r\nContent-Length: 9\r\n"
-        held.sendall(f"{head}{body}Expect: 100-continue\r\n\r\n".encode())
-        assert b" 100 " in held.recv(100)
-
     with ExitStack() as stalled:
-        hold("/v1/collections/a/batches")
+        stalled.enter_context(hold(server, "/v1/collections/a/batches"))
         assert http.post("/v1/collections/a/cases").status_code == 429
         assert http.post("/v1/collections/a/search", files={"case": (None, "x")}).status_code == 404
-        hold("/v1/collections/a/search")
+        stalled.enter_context(hold(server, "/v1/collections/a/search"))
         refusal = http.get("/v1/me")
         assert (refusal.status_code, refusal.json()["code"]) == (429, "overloaded")
         assert refusal.headers["Retry-After"] == "1"
@@ -109,3 +114,16 @@ def test_a_full_disk_is_told_and_the_job_goes_on_when_there_is_room(server, http
             [],
         )
     assert http.get(path).json()["searchable"] == 25
+
+
+def test_a_stopping_server_answers_the_request_in_hand(server):
+    def has_stopped_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", httpx.URL(server.url).port))
+
+    with hold(server, "/v1/collections/absent/search") as held:
+        server.process.terminate()
+        wait_until(has_stopped_listening)
+        held.sendall(FORM)
+        assert held.recv(100).startswith(b"HTTP/1.1 404")
+    assert server.process.wait(60) == 0

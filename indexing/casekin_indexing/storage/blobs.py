@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -55,13 +56,14 @@ class Blobs:
         url = settings.store_url or (settings.data_dir.resolve() / "store").as_uri()
         self._store: LocalStore | S3Store
         self._folder: Path | None = None
-        if url.startswith("file://"):
-            self._store = LocalStore.from_url(url, mkdir=True)
+        if url.startswith("file:///"):
+            with _reaching_store():
+                self._store = LocalStore.from_url(url, mkdir=True)
             self._folder = self._store.prefix
-        elif url.startswith("s3://"):
+        elif re.fullmatch(r"s3://[\w.-]+(/[\w.-]+)*/?", url):
             self._store = _bucket(url)
         else:
-            message = "CASEKIN_STORE_URL must begin with s3:// or file://."
+            message = "CASEKIN_STORE_URL must be s3://BUCKET/PREFIX or file:///FOLDER."
             raise CasekinError("invalid_setting", message)
 
     def put(self, blobs: Mapping[str, bytes | BinaryIO | Iterable[bytes]]) -> None:

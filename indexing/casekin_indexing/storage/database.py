@@ -1,7 +1,7 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -41,13 +41,14 @@ def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
         return sqlite_url(settings.data_dir / "casekin.db")
     text = settings.database_url.get_secret_value()
-    if text.startswith("sqlite:///"):
-        return sa.make_url(text)
-    if text.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
-        return sa.make_url(text).set(drivername="postgresql+psycopg")
-    raise CasekinError(
-        "invalid_setting", "CASEKIN_DATABASE_URL must begin with postgresql:// or sqlite:///."
-    )
+    with suppress(ValueError, sa.exc.ArgumentError):  # Their text could quote the password.
+        url = sa.make_url(text)
+        if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            return url.set(drivername="postgresql+psycopg")
+    message = "CASEKIN_DATABASE_URL must be postgresql://USER@HOST:PORT/NAME or sqlite:///FILE."
+    raise CasekinError("invalid_setting", message)
 
 
 class Database:
