@@ -7,6 +7,7 @@ hold lesions. It is only read.
 """
 
 import io
+import os
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -35,7 +36,7 @@ _STOPWATCH = """(act) => {
   window.stopwatch = new Promise((stop) => {
     let began;
     addEventListener(act, ({ timeStamp }) => { began ??= timeStamp; }, true);
-    const inSight = (picture) => picture.getBoundingClientRect().top < innerHeight;
+    const inSight = (each) => each.offsetParent && each.getBoundingClientRect().top < innerHeight;
     document.addEventListener("load", async () => {
       const pictures = [...document.querySelectorAll(".results .thumbnail img")];
       const missing = pictures.filter((each) => !each.naturalWidth);
@@ -187,7 +188,7 @@ def main(
             f"window of {LAPTOP['width']} × {LAPTOP['height']}. Medians of {queries} queries.",
             search_table(client, tab, collection, chosen),
             browsing_table(tab, collection),
-            this_machine(),
+            f"{this_machine()} The browser could use {len(os.sched_getaffinity(0))} of the cores.",
         ]
     print(report := "\n\n".join(parts))
     if write:
