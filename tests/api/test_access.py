@@ -2,7 +2,9 @@ import re
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from casekin_app.cli import app
 from casekin_app.client import ApiError
 from tests.support.collections import lesion, new_collection
 from tests.support.server import ADMIN_KEY, finished
@@ -111,6 +113,21 @@ def test_a_key_for_writing_sees_no_case_and_makes_no_key(client, calls):
     showing = re.compile(r"GET .*/(cases|pictures|masks|descriptors|map)|/search|/keys|/audit")
     hidden = {name: send for name, send in calls.items() if showing.search(name)}
     assert not_refused(hidden, key, 403, "forbidden") == set()
+
+
+def test_the_command_line_makes_lists_audits_and_revokes_a_key(server, calls):
+    def keys(*arguments):
+        environment = {"CASEKIN_URL": server.url, "CASEKIN_KEY": ADMIN_KEY, "COLUMNS": "200"}
+        run = CliRunner().invoke(app, ["keys", *arguments], env=environment, catch_exceptions=False)
+        return run.stdout
+
+    secret = keys("create", "typed", "--scope", "search", "-c", "brain").strip()
+    access = calls["GET /v1/me"](secret).json()
+    assert (access["scopes"], access["collections"]) == (["search"], ["brain"])
+    assert access["id"] in keys("list")
+    assert "read_access" in keys("audit", "--key", access["id"])
+    keys("revoke", access["id"])
+    assert calls["GET /v1/me"](secret).status_code == 401
 
 
 def test_the_audit_log_has_who_saw_and_deleted_what_and_who_was_refused(server, client):

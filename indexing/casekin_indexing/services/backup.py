@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from casekin_indexing.errors import CasekinError, Fault
 from casekin_indexing.limits import MIB
-from casekin_indexing.services.inbox.entries import blob_prefix
+from casekin_indexing.services.inbox.entries import IS_KEPT, blob_prefix
 from casekin_indexing.services.uploads import archive_key
 from casekin_indexing.settings import Settings
 from casekin_indexing.storage.blobs import Blobs, MissingBlob
@@ -83,8 +83,8 @@ def named_blobs(connection: sa.Connection) -> Iterator[str]:
     for row in connection.execute(uploads.select().where(uploads.c.job_id.is_not(None))):
         yield archive_key(row.collection_id, row.id)
     waiting = sa.select(arrivals.c.collection_id, arrivals.c.id, instances.c.digest).join(instances)
-    for row in connection.execute(waiting.where(arrivals.c.key.is_not(None))):
-        yield f"{blob_prefix(row.collection_id, row.id)}/{row.digest}"
+    for owner, arrival, digest in connection.execute(waiting.where(IS_KEPT)):
+        yield f"{blob_prefix(owner, arrival)}/{digest}"
 
 
 def file_digest(path: Path) -> str:

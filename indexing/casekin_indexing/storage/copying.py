@@ -24,8 +24,10 @@ def copy_tables(source: sa.Connection, target: sa.Connection) -> None:
 def _counter(connection: sa.Connection, table: sa.Table) -> int | None:
     if connection.dialect.name == "sqlite":
         query = sa.select(_SQLITE_COUNTERS.c.seq).where(_SQLITE_COUNTERS.c.name == table.name)
-        return connection.scalar(query)
-    return connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(table))))
+    else:
+        query = sa.select(sa.func.pg_sequence_last_value(_sequence(table)))
+    last: int | None = connection.scalar(query)
+    return last
 
 
 def _set_counter(connection: sa.Connection, table: sa.Table, last: int) -> None:
