@@ -1,7 +1,7 @@
 """schemathesis over every call. Set CASEKIN_FUZZ_EXAMPLES for a longer run."""
 
 import os
-from contextlib import suppress
+import warnings
 from unittest import SkipTest
 
 import pytest
@@ -34,6 +34,7 @@ def test_no_generated_request_gets_a_server_error(target):
         client.create_collection("real", QUICK_RECIPE)
         job = finished(client, send_batch(client, "real", batch(range(4))))
         schema = schemathesis.openapi.from_dict(client.request("GET", "/openapi.json").json())
+    schema.config.generation.update(with_security_parameters=False)  # A 401 would hide the rest.
     operations = [result.ok() for result in schema.get_all_operations()]
     failures, tried = {}, set()
 
@@ -63,8 +64,15 @@ def test_no_generated_request_gets_a_server_error(target):
             def fuzz(case, made_up):
                 send(case, real=not made_up)
 
-            with suppress(Unsatisfiable, SkipTest):  # Some calls take nothing that could be wrong.
+            try:
                 fuzz()
+            except (Unsatisfiable, SkipTest):  # Some calls take nothing that could be wrong.
+                pass
+            except ValueError as error:
+                # schemathesis's validator cannot read some of the files that it makes up itself.
+                if "Unsupported type: 'Binary'" not in str(error):
+                    raise
+                warnings.warn(f"{operation.label}: {mode.value} cases ended early", stacklevel=1)
 
     assert failures == {}
     assert tried == {operation.label for operation in operations}
