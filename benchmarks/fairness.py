@@ -6,9 +6,10 @@ counted from when every worker has loaded its libraries and the encoder, which i
 
 import tempfile
 import uuid
-from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from benchmarks.trials import Case, conclude, cpu_seconds, parser, read_cases, send_all
@@ -21,6 +22,8 @@ WORKERS = 4
 LEAST_SHARE = 0.5 / WORKERS
 MOST_OVERHEAD = 0.2
 _WARMING_CASES = 8
+_HEAVY = {"read", "vocabulary", "index", "fit"}
+"""The kinds of task that load something when a worker first does one."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,31 @@ class Run:
     worker_seconds: list[float]
     other_seconds: float
     tasks: list[list[dict]]
-    """By worker, those that it finished."""
-    attempts: Counter[str]
+    """By worker, the log entries of those that it began."""
+    ends: dict[str, str]
+    """When each task was handed in."""
 
     @property
     def seconds(self) -> float:
         return sum(self.worker_seconds) + self.other_seconds
 
     @property
-    def steps(self) -> Counter[str]:
-        """By kind of task, how many cases went through one."""
-        return Counter(t["kind"] for tasks in self.tasks for t in tasks for _ in range(t["size"]))
+    def in_order(self) -> list[dict]:
+        return sorted(chain(*self.tasks), key=itemgetter("timestamp"))
+
+    @property
+    def cases_read(self) -> int:
+        return sum(task["size"] for task in self.in_order if task["kind"] == "read")
+
+    def overlaps(self) -> int:
+        """How often a case was in two tasks at once. A later task skips what is stored."""
+        held_until: dict[int, str] = {}
+        count = 0
+        for task in self.in_order:
+            for case in task["cases"]:
+                count += task["timestamp"] < held_until.get(case, "")
+                held_until[case] = self.ends[task["task"]]
+        return count
 
 
 def start_batch(client: Client, recipe: str, cases: list[Case]) -> Job:
@@ -46,10 +63,11 @@ def start_batch(client: Client, recipe: str, cases: list[Case]) -> Job:
 
 
 def warm_up(client: Client, recipe: str, cases: list[Case], workers: list[Process]) -> None:
-    def is_warm(worker: Process) -> bool:
-        return {"read", "index"} <= {task["kind"] for task in worker.events("task_done")}
+    def are_warm() -> bool:
+        kinds = [{task["kind"] for task in each.events("task_done")} & _HEAVY for each in workers]
+        return all(kinds) and all(each == kinds[0] for each in kinds)
 
-    while not all(map(is_warm, workers)):
+    while not are_warm():
         for job in [start_batch(client, recipe, cases[:_WARMING_CASES]) for _ in workers]:
             client.delete_collection(finished(client, job).collection)
 
@@ -65,15 +83,11 @@ def measure(
     if client.collection(job.collection).searchable != len(cases):
         raise SystemExit(f"Not every case became searchable: {job.errors[:1]}")
     client.delete_collection(job.collection)
-
-    def new(worker: Process, event: str) -> list[dict]:
-        return [task for task in worker.events(event) if task["task"] not in earlier]
-
     return Run(
         worker_seconds=spent[: len(workers)],
         other_seconds=sum(spent[len(workers) :]),
-        tasks=[new(worker, "task_done") for worker in workers],
-        attempts=Counter(task["task"] for worker in workers for task in new(worker, "task_begun")),
+        tasks=[[t for t in w.events("task_begun") if t["task"] not in earlier] for w in workers],
+        ends={t["task"]: t["timestamp"] for w in workers for t in w.events("task_done")},
     )
 
 
@@ -99,7 +113,7 @@ def main() -> None:
         print(
             f"{len(run.tasks)} worker(s): {1000 * run.seconds / len(cases):.1f} CPU ms a case, "
             f"{1000 * run.other_seconds / len(cases):.1f} of them in the API, PostgreSQL and S3; "
-            f"{len(run.attempts)} tasks; cases by step: {dict(run.steps)}"
+            f"{len(run.in_order)} tasks"
         )
     alone, together = runs
     done = [len(tasks) for tasks in together.tasks]
@@ -116,10 +130,9 @@ def main() -> None:
             "Each worker took at least half of an equal share": (
                 min(map(min, shares.values())) >= LEAST_SHARE
             ),
-            "No task was begun twice": set(together.attempts.values()) == {1},
-            "No case went through a step more often than with one worker": (
-                together.steps == alone.steps
-            ),
+            "No task was begun twice": len({t["task"] for t in together.in_order}) == sum(done),
+            "Every case was read once": together.cases_read == len(cases),
+            "No case was in two tasks at once": not together.overlaps(),
             f"CPU time is within {MOST_OVERHEAD:.0%} of one worker's": overhead <= MOST_OVERHEAD,
         }
     )

@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic import command
@@ -36,17 +37,17 @@ def taken(tmp_path_factory):
     with Server(root / "data") as original, original.client() as client:
         name = filled_collection(client, patients=12)
         key = client.create_key("kept", ["search"]).key
-        jobs = []
+        deleting = []
 
         def add():
             finished(client, client.add_case(name, id="brief", **lesion(40)))
 
         def delete():
             client.delete_case(name, "brief")
-            jobs.append(client.delete_patient(name, "made-up-11"))
+            deleting.append(pool.submit(client.delete_patient, name, "made-up-11"))
             # The job itself cannot end while the backup reads a moment that held the patient.
             wait_until(lambda: {task.kind for task in all_rows(original)["tasks"]} == {"erase"})
-            wait_until(lambda: client.job(jobs[0].id).stage == "waiting for earlier work")
+            wait_until(lambda: client.jobs(name)[0].stage == "waiting for earlier work")
 
         disturbances = [add, delete]
 
@@ -54,10 +55,10 @@ def taken(tmp_path_factory):
             if disturbances:
                 disturbances.pop(0)()
 
-        with settings_of(original) as settings:
+        with settings_of(original) as settings, ThreadPoolExecutor(1) as pool:
             contents = backup.back_up(settings, root / "backup", disturb)
         assert (contents.cases, contents.lost, disturbances) == (22, [], [])
-        finished(client, jobs[0])
+        finished(client, deleting[0].result())
         return root / "backup", original, name, key, answers(client, name)
 
 

@@ -163,9 +163,9 @@ def _attempt(backend: Backend, task: Task, *, may_retry: bool) -> None:
             )
             _give_up(backend, task, CasekinError("worker_crashed", message), alone=bool(parts))
         else:
-            log.debug("task_begun", task=task.id, kind=task.kind)
+            case_ids = parts if task.kind == "index" else ()
+            log.debug("task_begun", task=task.id, kind=task.kind, size=len(parts), cases=case_ids)
             HANDLERS[task.kind](backend, task)
-            log.debug("task_done", task=task.id, kind=task.kind, size=len(parts))
     except (Superseded, Overtaken, Outage):
         raise
     except MissingBlob:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
+import structlog
 
 from casekin_indexing.errors import CasekinError
 from casekin_indexing.services.backend import Backend
@@ -12,6 +13,8 @@ from casekin_indexing.services.settling import settle
 from casekin_indexing.storage.collections import read_collection
 from casekin_indexing.storage.queue import Task
 from casekin_indexing.storage.tables import tasks
+
+log = structlog.get_logger()
 
 
 class Superseded(Exception):
@@ -31,6 +34,7 @@ def finishing(backend: Backend, task: Task, *, then_settle: bool = True) -> Iter
         yield connection
         if then_settle and not has_tasks(connection, task.collection_id, task.job_id):
             settle(backend, connection, task.collection_id)
+        log.debug("task_done", task=task.id, kind=task.kind)  # Before any task that follows begins.
 
 
 def lock_owner(connection: sa.Connection, collection_id: int) -> None:
