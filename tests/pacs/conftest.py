@@ -25,7 +25,7 @@ def dicom_port():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, dicom_port):
+def server(tmp_path_factory, dicom_port, new_storage):
     with Server(
         tmp_path_factory.mktemp("pacs") / "data",
         quiet_seconds=0.2,
@@ -35,6 +35,7 @@ def server(tmp_path_factory, dicom_port):
         dicom_port=dicom_port,
         dicom_callers="SCANNER@127.0.0.1, ORTHANC@127.0.0.1, DISTANT@127.0.0.2",
         dicom_routes="BRAIN=brain, PRIVATE=private, GONE=gone",
+        **new_storage(),
     ) as running:
         yield running
 

@@ -8,6 +8,7 @@ from casekin_app.client import ApiError
 from tests.support import scans
 from tests.support.collections import new_collection, send_batch, zipped
 from tests.support.server import finished
+from tests.support.state import all_blobs
 from tests.support.studies import push, study, waiting
 
 TWO_SEGMENTS = {"Tumour": scans.LESION, "Node": np.roll(scans.LESION, (12, -20), (1, 2))}
@@ -22,7 +23,7 @@ def send_labels(client, name, *lines):
 
 
 def inbox_files(server):
-    return set(server.data_dir.glob("store/collections/*/inbox/*/*"))
+    return {key for key in all_blobs(server) if "/inbox/" in key}
 
 
 def radiographs(count, **attributes):

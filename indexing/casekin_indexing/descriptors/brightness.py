@@ -19,5 +19,5 @@ def relative_brightness(values: Floats, region: Region) -> Floats:
     sparse = region.pixels[::4, ::4]
     dark = float(np.quantile(sparse, 0.01, method="lower"))
     span = float(nyul.landmarks(sparse)[1]) - dark
-    ratios: Floats = np.maximum(values - dark, 0) / (span if span > 0 else 1)
-    return np.log(_FLOOR + ratios)
+    logarithms: Floats = np.log(_FLOOR + np.maximum(values - dark, 0) / (span if span > 0 else 1))
+    return logarithms

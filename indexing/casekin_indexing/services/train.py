@@ -185,8 +185,8 @@ def purge(backend: Backend, task: Task) -> None:
         # Only here is it sure that no other worker has taken over, and saved a newer file since.
         backend.blobs.delete_under(model_files.fitted_prefix(task.collection_id), keep=files)
         connection.execute(sa.delete(descriptors).where(descriptors.c.id.in_(old_descriptors)))
-        emptied = {"file": None, "labels": {}}  # A rare label can be one deleted patient's.
-        connection.execute(sa.update(models).where(models.c.id.in_(old_models)).values(emptied))
+        former = sa.update(models).where(models.c.id.in_(old_models))
+        connection.execute(former.values(file=None, labels={}))  # A label may be one patient's.
     backend.database.forget_deleted()
 
 
