@@ -11,7 +11,7 @@ from casekin_indexing.retrieval.scanner import Scanner
 
 EXACT_ROWS = 100_000
 """Up to here there is one cell, so every row is compared with the query."""
-COMPARED_ROWS = 40_000
+COMPARED_ROWS = 50_000
 """Beyond it, the nearest cells are opened until they hold this many admitted rows."""
 
 _ROWS_PER_CELL = 1000
