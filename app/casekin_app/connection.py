@@ -1,5 +1,6 @@
 """How the client reaches a server: its address and key, forms, pages and errors."""
 
+import io
 import json
 import tempfile
 import time
@@ -154,9 +155,9 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else dict(value)
 
 
-def _open(file: File, opened: ExitStack) -> bytes | IO[bytes]:
+def _open(file: File, opened: ExitStack) -> IO[bytes]:
     if isinstance(file, bytes):
-        return file
+        return io.BytesIO(file)  # Sent whole, what remains of it is copied after every write.
     if not Path(file).is_dir():
         return opened.enter_context(Path(file).open("rb"))
     packed = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
