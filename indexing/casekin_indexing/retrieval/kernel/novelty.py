@@ -17,8 +17,6 @@ _FOLDS = 5
 _QUANTILE = 0.98
 _FAINT = 0.007
 """A direction with this share of a descriptor's variance is half familiar."""
-# The first of these that a recipe has is the judge. An odd outline does not make an image foreign.
-_ASPECTS = ("encoder", "texture", "shape")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,9 @@ def fit_novelty(sample: Fused, groups: Integers, aspects: Sequence[str]) -> Nove
     patients, numbers = np.unique(groups, return_inverse=True)
     if len(patients) < MIN_PATIENTS:
         return None
-    descriptors = np.flatnonzero(np.array(aspects) == min(aspects, key=_ASPECTS.index))
+    # An odd outline does not make an image foreign, so outlines judge only where they are alone.
+    pictorial = np.array(aspects) != "shape"
+    descriptors = np.flatnonzero(pictorial | ~pictorial.any())
     held_out = np.concatenate(
         [
             _surprises(_judges(sample[~own], descriptors), sample[own])
