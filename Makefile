@@ -13,7 +13,7 @@ SETS ?= benchmarks/accuracy.toml
 demo: $(VENV)/installed  ## Serve a collection of synthetic lesions
 	CASEKIN_DATA_DIR=$${CASEKIN_DATA_DIR:-.demo} $(BIN)/casekin serve --demo --port $(PORT)
 
-test: $(VENV)/installed  ## Run the tests
+test: $(VENV)/installed $(if $(shell command -v npm),node_modules)  ## Run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: $(VENV)/installed node_modules  ## Check style, types and the import rules
