@@ -20,7 +20,7 @@ from casekin_indexing.retrieval.kernel.appearance import (
 )
 from casekin_indexing.retrieval.kernel.diagnosis import Diagnosis, fit_diagnosis
 from casekin_indexing.retrieval.kernel.fusion import Basis, Fused, fit_basis, fuse
-from casekin_indexing.retrieval.kernel.novelty import Novelty, fit_novelty
+from casekin_indexing.retrieval.kernel.novelty import Novelty, fit_novelties
 from casekin_indexing.retrieval.kernel.nystrom import one_hot
 from casekin_indexing.retrieval.kernel.sampling import varied_sample
 from casekin_indexing.retrieval.kernel.tuning import first_guess
@@ -48,7 +48,7 @@ class KernelSpace(Space):
     """None with fewer than two labels, when cases are ranked by appearance alone."""
     appearance: Appearance
     sketches: Sketches
-    novelty: Novelty | None
+    novelties: tuple[Novelty, ...]
 
     def project(self, features: Features) -> Floats:
         cases = fuse(self.bases, features)
@@ -65,7 +65,7 @@ class KernelSpace(Space):
             position = self.diagnosis.position(self._scores(self.diagnosis, slices, forget))
             probabilities = position if self.diagnosis.calibration else None
         parts = [position, self.appearance(slices).mean(axis=0), self.sketches(slices).mean(axis=0)]
-        unfamiliar = self.novelty is not None and self.novelty.unfamiliar(slices)
+        unfamiliar = any(novelty.unfamiliar(slices) for novelty in self.novelties)
         return Reading(np.concatenate(parts, dtype=np.float32), probabilities, unfamiliar)
 
     def place(self, vectors: Rows, labels: Integers) -> Floats:
@@ -164,5 +164,5 @@ class KernelCfml(Metric):
             diagnosis=diagnosis,
             appearance=fit_appearance(sample, training.aspects),
             sketches=fit_sketches(sample, training.aspects),
-            novelty=fit_novelty(sample, groups[picked], training.aspects),
+            novelties=fit_novelties(sample, groups[picked], training.aspects),
         )

@@ -44,24 +44,33 @@ class Novelty:
         return bool(np.median(ratios.mean(axis=1)) > self.limit)
 
 
-def fit_novelty(sample: Fused, groups: Integers, aspects: Sequence[str]) -> Novelty | None:
-    """None where the patients are too few to show how much they differ."""
+def fit_novelties(sample: Fused, groups: Integers, aspects: Sequence[str]) -> tuple[Novelty, ...]:
+    """One for each aspect, since a foreign image may look usual in all but one of them.
+
+    There are none where the patients are too few to show how much they differ.
+    """
     patients, numbers = np.unique(groups, return_inverse=True)
     if len(patients) < MIN_PATIENTS:
-        return None
-    # An odd outline does not make an image foreign, so outlines judge only where they are alone.
-    pictorial = np.array(aspects) != "shape"
-    descriptors = np.flatnonzero(pictorial | ~pictorial.any())
+        return ()
+    # An odd outline does not make an image foreign, so shape judges only where it is alone.
+    judging = sorted(set(aspects) - {"shape"} or set(aspects))
+    return tuple(
+        _fit(sample, numbers, np.flatnonzero(np.array(aspects) == aspect)) for aspect in judging
+    )
+
+
+def _fit(sample: Fused, patients: Integers, descriptors: Integers) -> Novelty:
     held_out = np.concatenate(
         [
             _surprises(_judges(sample[~own], descriptors), sample[own])
-            for own in numbers % _FOLDS == np.arange(_FOLDS)[:, None]
+            for own in patients % _FOLDS == np.arange(_FOLDS)[:, None]
         ]
     )
     usual = np.maximum(np.median(held_out, axis=0), _FAINT)
     limit = max(1, np.quantile((held_out / usual).mean(axis=1), _QUANTILE))
     # A few patients show less of the tail than there is.
-    return Novelty(_judges(sample, descriptors), usual, float(limit * (1 + 2 / len(patients))))
+    limit *= 1 + 2 / (patients.max() + 1)
+    return Novelty(_judges(sample, descriptors), usual, float(limit))
 
 
 def _judges(sample: Fused, descriptors: Integers) -> tuple[Directions, ...]:
