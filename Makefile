@@ -5,7 +5,6 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PORT ?= 8000
 BENCH := .venv-bench
-MANIFEST ?= $(CASEKIN_TEST_DATA)/brain-tumours/manifest.csv
 SETS ?= benchmarks/accuracy.toml
 
 .PHONY: demo test lint format lock bench bench-width bench-accuracy clean
@@ -33,7 +32,7 @@ lock: $(BIN)/uv  ## Pin the dependencies of pyproject.toml
 		--group dev pyproject.toml --output-file requirements.lock
 
 bench: $(BENCH)/installed  ## Race the peers and measure at scale, on MANIFEST
-	$(BENCH)/bin/python -m benchmarks.speed $(MANIFEST) $(OPTIONS)
+	$(BENCH)/bin/python -m benchmarks.speed $(or $(MANIFEST),$(error Name a manifest: make bench MANIFEST=FILE)) $(OPTIONS)
 
 bench-width: $(VENV)/installed  ## Time every call on small and large inputs
 	$(BIN)/python -m benchmarks.width

@@ -12,7 +12,8 @@ from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
-from benchmarks.trials import Case, conclude, cpu_seconds, parser, read_cases, send_all
+from benchmarks.trials import conclude, cpu_seconds, parser, read_cases, send_all
+from benchmarks.workload import Case
 from casekin_app.client import Client
 from casekin_app.schemas.jobs import Job
 from tests.support.server import Process, Server, finished

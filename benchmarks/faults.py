@@ -16,7 +16,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.trials import Case, conclude, parser, read_cases, send_all, send_one
+from benchmarks.trials import conclude, parser, read_cases, send_all, send_one
+from benchmarks.workload import Case
 from casekin_app.client import ApiError, Client
 from casekin_app.schemas.jobs import Job
 from casekin_indexing.services.backup import named_blobs

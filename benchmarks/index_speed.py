@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from benchmarks.perturbed import SHARDS
 from benchmarks.service_speed import COLLECTION
 from benchmarks.timing import Row, clock
-from benchmarks.workload import Example
+from benchmarks.workload import Case
 from casekin_indexing.arrays import Floats, Integers
 from casekin_indexing.imaging.read import read_lesions
 from casekin_indexing.imaging.selection import Selection
@@ -20,7 +20,7 @@ from casekin_indexing.storage.tables import cases, vectors
 K = 10
 
 
-def measure(backend: Backend, examples: list[Example]) -> tuple[Row, str]:
+def measure(backend: Backend, examples: list[Case]) -> tuple[Row, str]:
     _, live = LiveModels(backend).current(COLLECTION)
     queries = [_read(live, example) for example in examples]
     # With the default weights folded into the coordinates, plain Euclidean distance ranks alike.
@@ -62,7 +62,7 @@ def measure(backend: Backend, examples: list[Example]) -> tuple[Row, str]:
     )
 
 
-def _read(live: Live, example: Example) -> Floats:
+def _read(live: Live, example: Case) -> Floats:
     [lesion] = read_lesions(example.image, example.mask, Selection())
     subject = Subject(lesion.described_sections, lesion.spacing_mm, lesion.calibrated, {})
     regions = subject.regions(live.row.grid_mm)

@@ -11,7 +11,7 @@ from benchmarks import index_speed
 from benchmarks.perturbed import MOST, SLICES_PER_PATIENT, Perturbed
 from benchmarks.service_speed import COLLECTION
 from benchmarks.timing import Row, clock
-from benchmarks.workload import Example
+from benchmarks.workload import Case
 from casekin_indexing.services.backend import open_backend
 from casekin_indexing.services.live import LiveModels
 from casekin_indexing.services.model import fit_model
@@ -25,7 +25,7 @@ _REPEATS = 30
 
 
 def measure(
-    data_dir: Path, queries: list[Example], largest: int = MOST
+    data_dir: Path, queries: list[Case], largest: int = MOST
 ) -> tuple[list[Row], str, list[dict[str, str]]]:
     """Grow the collection in `data_dir`. Gives the race with FAISS, its note, and the figures."""
     lines, stored = [], 0
@@ -64,7 +64,7 @@ def _fit(perturbed: Perturbed, recipe: Document, size: int) -> dict[str, str]:
     return {"Fit, s": f"{milliseconds / 1000:.1f}", "Fit, MB": _peak_megabytes("self")}
 
 
-def _serve(data_dir: Path, queries: list[Example], *, last: bool) -> dict[str, str]:
+def _serve(data_dir: Path, queries: list[Case], *, last: bool) -> dict[str, str]:
     server = Server(data_dir, "--no-worker")
     starting = clock(server.start)
     try:

@@ -18,7 +18,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.timing import Row, clock
-from benchmarks.workload import Example, Workload
+from benchmarks.workload import Case, Workload
 from tests.support.collections import send_batch
 from tests.support.server import ADMIN_KEY, Server, finished
 
@@ -67,12 +67,12 @@ def measure(workload: Workload, data_dir: Path) -> tuple[list[Row], str]:
 
 
 def _run(workload: Workload, http: httpx.Client, ingest: Callable[[], object]) -> Run:
-    def search(query: Example, **fields: int) -> list[dict]:
+    def search(query: Case, **fields: int) -> list[dict]:
         return (
             http.post("/search", files=query.files, data=fields).raise_for_status().json()["hits"]
         )
 
-    def average_precision(query: Example) -> float:
+    def average_precision(query: Case) -> float:
         hits = search(query, k=min(workload.size, 10_000), per_patient=0)
         return average_precision_score(
             [hit["label"] == query.label for hit in hits], -np.arange(len(hits))

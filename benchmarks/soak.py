@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.trials import Case, conclude, megabytes, parser, read_cases, send_all, send_one
+from benchmarks.trials import conclude, megabytes, parser, read_cases, send_all, send_one
+from benchmarks.workload import Case
 from casekin_app.client import ApiError, Client
 from casekin_app.schemas.jobs import Job
 from tests.support.server import Server, finished

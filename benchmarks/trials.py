@@ -1,41 +1,23 @@
 """What the fault, soak and fairness runs share: their cases, their options and their verdict."""
 
 import argparse
-import csv
-import io
 import random
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from benchmarks.workload import Case, as_batch, manifest_cases
 from casekin_app.client import Client
 from casekin_app.schemas.jobs import Job
-from casekin_indexing.batches.items import BatchOptions
-from casekin_indexing.batches.local import local_items
-from tests.support.collections import send_batch, zipped
-
-
-@dataclass(frozen=True)
-class Case:
-    id: str
-    label: str | None
-    patient: str | None
-    image: bytes
-    mask: bytes
-    suffixes: tuple[str, str]
-
-    @property
-    def files(self) -> dict[str, bytes]:
-        return {"image": self.image, "mask": self.mask}
+from tests.support.collections import send_batch
 
 
 def parser(description: str, *, cases: int | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description)
-    options.add_argument("manifest", type=Path, help="Of 2-D images with masks.")
+    options.add_argument("manifest", type=Path, help="Of labelled 2-D images with masks.")
     options.add_argument("--cases", type=int, default=cases, help=f"By default, {cases or 'all'}.")
     options.add_argument("--recipe", default="default", help="A built-in recipe's name.")
     return options
@@ -43,16 +25,10 @@ def parser(description: str, *, cases: int | None) -> argparse.ArgumentParser:
 
 def read_cases(manifest: Path, count: int | None) -> list[Case]:
     """A fixed sample, in a shuffled order."""
-    items = list(local_items(manifest, BatchOptions()))
-    if count and count > len(items):
-        raise SystemExit(f"This needs {count:,} cases, and {manifest} has {len(items):,}.")
-    cases = []
-    for item, image, mask in random.Random(0).sample(items, count or len(items)):
-        if mask is None:
-            raise SystemExit(f"{item.name} needs a mask for this benchmark.")
-        content, suffixes = (image.read_bytes(), mask.read_bytes()), (image.suffix, mask.suffix)
-        cases.append(Case(f"case-{len(cases)}", item.label, item.patient, *content, suffixes))
-    return cases
+    cases = manifest_cases(manifest)
+    if count and count > len(cases):
+        raise SystemExit(f"This needs {count:,} cases, and {manifest} has {len(cases):,}.")
+    return random.Random(0).sample(cases, count or len(cases))
 
 
 def send_one(client: Client, collection: str, case: Case) -> Job:
@@ -62,14 +38,7 @@ def send_one(client: Client, collection: str, case: Case) -> Job:
 
 
 def send_all(client: Client, collection: str, cases: Sequence[Case]) -> Job:
-    files, table = {}, io.StringIO()
-    rows = csv.writer(table)
-    rows.writerow(["id", "image", "mask", "label", "patient"])
-    for case in cases:
-        image, mask = f"images/{case.id}{case.suffixes[0]}", f"masks/{case.id}{case.suffixes[1]}"
-        files |= {image: case.image, mask: case.mask}
-        rows.writerow([case.id, image, mask, case.label, case.patient])
-    return send_batch(client, collection, zipped(files | {"manifest.csv": table.getvalue()}))
+    return send_batch(client, collection, as_batch(cases))
 
 
 def cpu_seconds(pid: int) -> float:
